@@ -1,0 +1,1 @@
+"""Cases and definitions for measuring the harness, as data."""

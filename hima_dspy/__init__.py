@@ -1,0 +1,55 @@
+"""PHQ-8 item scores from an interview, each backed by the participant's own words.
+
+A screening aid for research, not a diagnosis.
+"""
+
+import os
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from hima_dspy._version import __version__
+
+# Set before the libraries load: no price-table download, no stray .env file, no telemetry.
+os.environ.setdefault("LITELLM_LOCAL_MODEL_COST_MAP", "True")
+os.environ.setdefault("LITELLM_MODE", "PRODUCTION")
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+
+if TYPE_CHECKING:
+    from hima_dspy.agents.program import HimaProgram
+    from hima_dspy.api import assess, build_program, demo_interview, load_model, read_interview
+    from hima_dspy.core.errors import HimaError, InputError, ModelError, TraceError, UsageError
+    from hima_dspy.core.interview import Interview
+    from hima_dspy.core.method import Method, Ownership
+    from hima_dspy.core.phq8 import Item
+    from hima_dspy.core.trace import Trace
+
+__all__ = [
+    "HimaError",
+    "HimaProgram",
+    "InputError",
+    "Interview",
+    "Item",
+    "Method",
+    "ModelError",
+    "Ownership",
+    "Trace",
+    "TraceError",
+    "UsageError",
+    "__version__",
+    "assess",
+    "build_program",
+    "demo_interview",
+    "load_model",
+    "read_interview",
+]
+
+# Searched in order, lightest first, so that `--help` and `turns` never import DSPy.
+_HOMES = ("core.errors", "core.trace", "core.method", "api", "agents.program")
+
+
+def __getattr__(name: str) -> Any:
+    if name in __all__:
+        for home in _HOMES:
+            if hasattr(module := import_module(f"{__name__}.{home}"), name):
+                return getattr(module, name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,0 +1,3 @@
+from hima_dspy.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""The roles, and the program that composes them."""

@@ -1,0 +1,90 @@
+"""The three layers of HiMA-MDD as one DSPy module."""
+
+from typing import Any, Protocol
+
+import dspy
+
+from hima_dspy._version import __version__
+from hima_dspy.agents.aggregator import Aggregator
+from hima_dspy.agents.auditor import Auditor
+from hima_dspy.agents.grounding import Grounder
+from hima_dspy.agents.grounding_cache import GroundingCache
+from hima_dspy.agents.prompts import Prompts
+from hima_dspy.agents.specialist import Specialist
+from hima_dspy.agents.stages import Progress, Stages
+from hima_dspy.core.errors import ModelError, UsageError
+from hima_dspy.core.interview import Interview
+from hima_dspy.core.judgment import revised, score_changes
+from hima_dspy.core.method import Method
+from hima_dspy.core.profile import build_profile
+from hima_dspy.core.trace import ModelInfo, Provenance, Totals, Trace
+
+
+class Adapter(Protocol):
+    """A DSPy adapter that can also say what the program needs to know about a model."""
+
+    def describe(self, lm: Any) -> ModelInfo: ...
+
+    def concurrency(self, lm: Any) -> int: ...
+
+
+class HimaProgram(dspy.Module):  # type: ignore[misc]
+    """Scores one interview. The prediction has `trace`, `scores`, `total` and `screen_positive`."""
+
+    def __init__(self, method: Method, prompts: Prompts, adapter: Adapter, cache: GroundingCache | None = None) -> None:
+        super().__init__()
+        self.method, self.prompts, self.adapter, self.cache = method, prompts, adapter, cache
+        self.grounder = Grounder(prompts)
+        self.specialists = {owner: Specialist(owner, items, prompts) for owner, items in method.ownership.root.items()}
+        self.auditor = Auditor(prompts) if method.audit else None
+        self.aggregator = Aggregator(prompts) if method.reconstruct else None
+
+    def forward(self, interview: Interview, progress: Progress | None = None) -> Any:
+        if self.grounder.model is None:
+            raise UsageError("The program has no model. Call program.set_lm(hima_dspy.load_model()) first.")
+        run = Stages(self, interview, progress or (lambda _stage, _done, _steps: None))
+        try:
+            # DSPy's history would keep every prompt, and so every transcript, in memory.
+            with dspy.context(adapter=self.adapter, disable_history=True):
+                # Layer 1: ground the evidence and route it.
+                links = run.ground()
+                bundles = run.route(links)
+                # Layer 2: each specialist scores the items it owns.
+                provisional = run.judge(bundles)
+                # Layer 3: audit, revise once, reconstruct.
+                findings = run.audit(provisional, bundles)
+                revision = run.revise(provisional, bundles, findings)
+                judgments = revised(provisional, revision)
+                amendments = run.reconstruct(judgments, bundles, findings)
+        except ModelError as error:
+            error.risk_flags = [interview.cite(flag.quote.unit, flag.quote.text) for flag in run.risk_flags]
+            raise
+        profile = build_profile(judgments, amendments, bundles)
+        trace = Trace(
+            format_version=1,
+            risk_flags=tuple(run.risk_flags),
+            totals=Totals.of(profile),
+            profile=profile,
+            provenance=self._provenance(),
+            interview=interview,
+            links=links,
+            bundles=bundles,
+            provisional=provisional,
+            findings=findings,
+            revision=revision,
+            amendments=amendments,
+            changes=score_changes(provisional, revision, amendments),
+            rejections=tuple(run.rejections),
+        )
+        scores = {item.value: result.score for item, result in profile.items.items()}
+        return dspy.Prediction(trace=trace, scores=scores, total=profile.total, screen_positive=profile.screen_positive)
+
+    def _provenance(self) -> Provenance:
+        roles = [self.grounder, *self.specialists.values(), self.auditor, self.aggregator]
+        return Provenance(
+            software=__version__,
+            model=self.adapter.describe(self.grounder.model),
+            method=self.method,
+            prompts=self.prompts.name,
+            prompt_hashes={role.name: role.prompt_hash() for role in roles if role},
+        )

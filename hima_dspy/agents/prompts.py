@@ -1,0 +1,106 @@
+"""Prompt variants: the YAML files of signatures/, with a variant's keys laid over the default's."""
+
+from functools import cache
+from importlib.resources import files
+from importlib.resources.abc import Traversable
+from pathlib import Path
+from typing import Any, Literal
+
+import yaml
+from jinja2 import StrictUndefined, Template, TemplateError
+from jinja2.sandbox import SandboxedEnvironment
+from pydantic import ValidationError
+
+from hima_dspy import defaults
+from hima_dspy.core.errors import PromptError
+from hima_dspy.core.frozen import Frozen, explain
+from hima_dspy.core.judgment import Check
+from hima_dspy.core.phq8 import Item
+from hima_dspy.core.seam import Question
+from hima_dspy.core.text import first_words, last_words
+
+_FILES = ("shared", "grounding", "specialist", "auditor", "aggregator")
+
+
+class Rubric(Frozen):
+    wording: str
+    symptom: str
+    topic: str
+    lexicon: tuple[str, ...]
+
+
+class SharedPrompts(Frozen):
+    format_version: Literal[1]
+    scale: tuple[str, str, str, str]
+    rubrics: dict[Item, Rubric]
+    repair: str
+    checks: dict[Check, str]
+
+
+class RolePrompts(Frozen):
+    instructions: str
+    passages: dict[str, str]
+    outputs: dict[str, str]
+    reply: str
+    questions: dict[str, Question]
+
+
+class Prompts(Frozen):
+    name: str
+    shared: SharedPrompts
+    grounding: RolePrompts
+    specialist: RolePrompts
+    auditor: RolePrompts
+    aggregator: RolePrompts
+
+    def render(self, template: str, about: Item | None = None, **values: object) -> str:
+        """Interview text only ever arrives as a value, so it is never read as a template."""
+        if about is not None:
+            values = {**self.shared.rubrics[about].model_dump(), **values}
+        try:
+            return _compiled(template).render(**dict(self.shared), **values).strip()
+        except TemplateError as error:
+            opening = first_words(template, 8)
+            raise PromptError(f"Prompts '{self.name}': {error.message} in the template '{opening}'.") from None
+
+
+def load_prompts(variant: str | Path = defaults.PROMPTS) -> Prompts:
+    """`variant` is the name of a shipped variant, or a folder."""
+    shipped = files("hima_dspy.signatures")
+    names = sorted(each.name for each in shipped.iterdir() if each.is_dir() and not each.name.startswith("_"))
+    folder = shipped / str(variant) if variant in names else Path(variant)
+    if not folder.is_dir():
+        raise PromptError(f"There is no prompt variant '{variant}'. Give a folder, or one of: {', '.join(names)}.")
+    content = _overlay(_read_folder(shipped / defaults.PROMPTS), _read_folder(folder))
+    try:
+        return Prompts.model_validate({"name": folder.name, **content})
+    except ValidationError as error:
+        raise PromptError(f"Prompts '{variant}': {explain(error, name_extras=True)}.") from None
+
+
+def _read_folder(folder: Traversable) -> dict[str, Any]:
+    content = {}
+    expected = [f"{name}.yaml" for name in _FILES]
+    found = [file for file in folder.iterdir() if file.name.endswith((".yaml", ".yml")) and file.name[0] != "."]
+    if not found or any(file.name not in expected for file in found):
+        raise PromptError(f"{folder}: a variant holds one or more of {', '.join(expected)}, and no other YAML file.")
+    for file in found:
+        try:
+            content[file.name.removesuffix(".yaml")] = yaml.safe_load(file.read_bytes()) or {}
+        except (yaml.YAMLError, OSError) as error:
+            mark = getattr(error, "problem_mark", None)
+            raise PromptError(f"{file} cannot be read as YAML{f' at line {mark.line + 1}' if mark else ''}.") from None
+    return content
+
+
+def _overlay(default: Any, variant: Any) -> Any:
+    if not (isinstance(default, dict) and isinstance(variant, dict)):
+        return variant
+    return {**default, **{key: _overlay(default.get(key), value) for key, value in variant.items()}}
+
+
+@cache
+def _compiled(template: str) -> Template:
+    environment = SandboxedEnvironment(undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+    environment.filters.update(first_words=first_words, last_words=last_words)
+    return environment.from_string(template)

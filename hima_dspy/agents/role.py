@@ -1,0 +1,70 @@
+"""What all roles share: one predictor, its prompts, and the refusal of ids that were never shown."""
+
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import dspy
+
+from hima_dspy.agents.prompts import Prompts
+from hima_dspy.core.evidence import Rejection
+from hima_dspy.core.frozen import fingerprint
+from hima_dspy.core.judgment import Distribution
+from hima_dspy.core.phq8 import Item
+from hima_dspy.core.seam import PROBABILITIES, REFUSED, Passage
+
+
+class Role(dspy.Module):  # type: ignore[misc]
+    def __init__(self, name: str, prompts: Prompts, templates: dict[str, str], signature: Any) -> None:
+        super().__init__()
+        self.name = name
+        self.prompts = prompts
+        self.templates = templates
+        self.predict = dspy.Predict(signature)
+
+    @property
+    def model(self) -> Any:
+        return self.predict.lm or dspy.settings.lm
+
+    def prompt_hash(self) -> str:
+        """Computed from the predictor as it stands, so it follows what an optimizer changes."""
+        signature = self.predict.signature
+        fields = [(name, str(field.annotation), field.json_schema_extra) for name, field in signature.fields.items()]
+        demos = [{name: demo.get(name) for name in signature.fields} for demo in self.predict.demos]
+        return fingerprint(signature.instructions, fields, demos, self.templates, self.prompts.shared)
+
+    def render(self, passage: str, about: Item | None = None, **values: object) -> str:
+        return self.prompts.render(self.templates[passage], about, **values)
+
+    def consult(self, **inputs: Passage) -> "Reply":
+        return Reply(self.name, self.predict(**inputs))
+
+
+class Reply:
+    """A role's drafts, with a log of all that code refuses in them."""
+
+    def __init__(self, role: str, prediction: Any) -> None:
+        self._role = role
+        self.drafts = prediction
+        self.rejections = [Rejection(role=role, reason=f"invalid reply: {why}") for why in prediction.get(REFUSED, ())]
+
+    def distribution(self, path: str) -> Distribution | None:
+        shares = self.drafts.get(PROBABILITIES, {}).get(path)
+        return (shares[0], shares[1], shares[2], shares[3]) if shares else None
+
+    def is_measured(self, path: str) -> bool:
+        """Whether token probabilities decided this output, directly or through the field it depends on."""
+        return path in self.drafts.get(PROBABILITIES, {})
+
+    def known(self, ids: Sequence[str], shown: Collection[str], item: Item | None) -> list[str]:
+        distinct = list(dict.fromkeys(ids))
+        if unknown := [each for each in distinct if each not in shown]:
+            self.reject("cited what it was not shown", item, unknown)
+        return [each for each in distinct if each in shown]
+
+    def reject(self, reason: str, item: Item | None, values: Sequence[str] = ()) -> None:
+        self.rejections.append(Rejection(role=self._role, reason=reason, item=item, values=tuple(values)))
+
+
+def one_line(model_text: str) -> str:
+    """A model's words go into later prompts, where a line break could start a forged section."""
+    return " ".join(model_text.split())

@@ -1,0 +1,89 @@
+"""Layer 2: one class, made once per owner, with one output for each item that it owns."""
+
+from collections.abc import Mapping, Sequence
+
+from hima_dspy.agents.drafts import JudgmentDraft
+from hima_dspy.agents.prompts import Prompts
+from hima_dspy.agents.role import Reply, Role, one_line
+from hima_dspy.agents.signatures import Output, build_signature
+from hima_dspy.core.evidence import Bundle, Quote, Rejection
+from hima_dspy.core.interview import Unit
+from hima_dspy.core.judgment import Finding, Judgment
+from hima_dspy.core.phq8 import Item
+from hima_dspy.core.seam import Passage
+
+
+class Specialist(Role):
+    def __init__(self, owner: str, items: Sequence[Item], prompts: Prompts) -> None:
+        outputs = {item.value: Output(JudgmentDraft | None, f"{item}_evidence", item) for item in items}
+        inputs = [output.source for output in outputs.values()]
+        signature = build_signature("ScoreItems", prompts, prompts.specialist, inputs, outputs, items=items)
+        super().__init__(owner, prompts, prompts.specialist.passages, signature)
+
+    def forward(
+        self,
+        bundle: Bundle,
+        units: Mapping[str, Unit],
+        previous: Sequence[Judgment] = (),
+        findings: Sequence[Finding] = (),
+    ) -> tuple[list[Judgment], list[Rejection]]:
+        """Judge every owned item; or, given `findings`, return the judgments that were rewritten."""
+        if not any(bundle.records.values()):
+            return [Judgment(item=item, owner=self.name) for item in bundle.records], []
+        earlier = {judgment.item: judgment for judgment in previous}
+        reply = self.consult(
+            **{
+                f"{item}_evidence": self._passage(item, bundle, units, earlier.get(item), findings)
+                for item in bundle.records
+            }
+        )
+        judgments = []
+        for item in bundle.records:
+            if (draft := reply.drafts[item.value]) is not None:
+                judgments.append(self._promote(item, draft, bundle, reply))
+            elif not findings:
+                judgments.append(Judgment(item=item, owner=self.name))
+        return judgments, reply.rejections
+
+    def _passage(
+        self,
+        item: Item,
+        bundle: Bundle,
+        units: Mapping[str, Unit],
+        previous: Judgment | None,
+        findings: Sequence[Finding],
+    ) -> Passage:
+        records = bundle.records[item]
+        if not records:
+            return Passage(text="", closed=(item.value,))
+        issues = [finding for finding in findings if finding.item == item]
+        return Passage(
+            text=self.render("evidence", item, records=records, units=units, previous=previous, findings=issues),
+            details=self.render("routing", records=records),
+            choices={
+                record.quote.unit: self.render("choice", quote=record.quote, unit=units[record.quote.unit])
+                for record in records
+            },
+            required=(item.value,) if issues or not findings else (),
+        )
+
+    def _promote(self, item: Item, draft: JudgmentDraft, bundle: Bundle, reply: Reply) -> Judgment:
+        def quotes(cited: Sequence[str]) -> tuple[Quote, ...]:
+            shown = {unit: record.quote for unit in cited if (record := bundle.find(unit, item))}
+            return tuple(shown[unit] for unit in reply.known(cited, shown, item))
+
+        distribution = reply.distribution(f"{item}.score")
+        return Judgment(
+            item=item,
+            owner=self.name,
+            score=draft.score,
+            supporting=quotes(draft.supporting),
+            contradicting=quotes(draft.contradicting),
+            distribution=distribution,
+            confidence=distribution[draft.score] if distribution else draft.confidence,
+            confidence_source="token_probabilities" if reply.is_measured(f"{item}.score") else "stated",
+            sufficiency=draft.sufficiency,
+            missing_frequency=draft.missing_frequency,
+            missing_time=draft.missing_time,
+            reasoning=one_line(draft.reasoning),
+        )

@@ -1,0 +1,120 @@
+"""The steps of one run: each hands a role its inputs, and collects what code accepted."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from hima_dspy.agents.parallel import in_parallel
+from hima_dspy.core.evidence import Bundle, Grounding, Link, Rejection, RiskFlag, records_by_item
+from hima_dspy.core.frozen import fingerprint
+from hima_dspy.core.interview import Interview, Unit
+from hima_dspy.core.judgment import Amendment, Finding, Judgment, Revision, RevisionRequest
+from hima_dspy.core.phq8 import Item
+from hima_dspy.core.routing import route
+
+if TYPE_CHECKING:
+    from hima_dspy.agents.program import HimaProgram
+
+# Called with a stage's name, its steps done and its steps in all.
+Progress = Callable[[str, int, int], None]
+
+
+class Stages:
+    """One interview's pass through the roles, so that the program itself holds no state."""
+
+    def __init__(self, program: "HimaProgram", interview: Interview, progress: Progress) -> None:
+        self._program, self._interview_id, self._progress = program, interview.id, progress
+        self._workers = program.adapter.concurrency(program.grounder.model)
+        self._units = {
+            unit.id: unit if program.method.acoustics else unit.model_copy(update={"audio_cues": ()})
+            for unit in interview.units
+        }
+        self.risk_flags: list[RiskFlag] = []
+        self.rejections: list[Rejection] = []
+
+    def ground(self) -> tuple[Link, ...]:
+        grounder, cache = self._program.grounder, self._program.cache
+        settings = fingerprint(self._program.adapter.describe(grounder.model), grounder.prompt_hash())
+
+        def ground_one(unit: Unit) -> Grounding:
+            if cache and (stored := cache.get(self._interview_id, unit, settings)):
+                return stored
+            grounding: Grounding = grounder(unit)
+            if cache:
+                cache.put(self._interview_id, unit, settings, grounding)
+            return grounding
+
+        links: list[Link] = []
+        self._progress("Grounding evidence", 0, len(self._units))
+        for done, grounding in enumerate(in_parallel(ground_one, list(self._units.values()), self._workers), 1):
+            links += grounding.links
+            self.risk_flags += grounding.risk_flags
+            self.rejections += grounding.rejections
+            self._progress("Grounding evidence", done, len(self._units))
+        return tuple(links)
+
+    def route(self, links: Sequence[Link]) -> tuple[Bundle, ...]:
+        lexicon = {item: rubric.lexicon for item, rubric in self._program.prompts.shared.rubrics.items()}
+        return route(list(self._units.values()), links, self._program.method, lexicon)
+
+    def judge(self, bundles: Sequence[Bundle]) -> tuple[Judgment, ...]:
+        judgments = self._ask_specialists("Scoring items", bundles, (), {})
+        return tuple(sorted(judgments, key=lambda judgment: list(Item).index(judgment.item)))
+
+    def audit(self, provisional: Sequence[Judgment], bundles: Sequence[Bundle]) -> tuple[Finding, ...]:
+        findings = [
+            Finding(item=judgment.item, check="unsupported_score", needs_revision=True, raised_by="code")
+            for judgment in provisional
+            if judgment.is_unsupported
+        ]
+        if self._program.auditor:
+            findings += self._ask_one("Auditing", self._program.auditor, provisional, records_by_item(bundles))
+        return tuple(findings)
+
+    def revise(
+        self, provisional: Sequence[Judgment], bundles: Sequence[Bundle], findings: Sequence[Finding]
+    ) -> Revision | None:
+        by_owner: dict[str, list[Finding]] = {}
+        for finding in findings:
+            if finding.needs_revision and self._program.method.audit:
+                by_owner.setdefault(self._program.method.ownership.owner_of(finding.item), []).append(finding)
+        if not by_owner:
+            return None
+        implicated = [bundle for bundle in bundles if bundle.owner in by_owner]
+        return Revision(
+            requests=tuple(RevisionRequest(owner=owner, findings=tuple(found)) for owner, found in by_owner.items()),
+            responses=tuple(self._ask_specialists("Revising", implicated, provisional, by_owner)),
+        )
+
+    def reconstruct(
+        self, judgments: Sequence[Judgment], bundles: Sequence[Bundle], findings: Sequence[Finding]
+    ) -> tuple[Amendment, ...]:
+        if not (aggregator := self._program.aggregator):
+            return ()
+        return tuple(self._ask_one("Reconstructing", aggregator, judgments, findings, records_by_item(bundles)))
+
+    def _ask_specialists(
+        self,
+        stage: str,
+        bundles: Sequence[Bundle],
+        previous: Sequence[Judgment],
+        findings: Mapping[str, Sequence[Finding]],
+    ) -> list[Judgment]:
+        def ask(bundle: Bundle) -> Any:
+            shown = {each.quote.unit: self._units[each.quote.unit] for own in bundle.records.values() for each in own}
+            own_report = [judgment for judgment in previous if judgment.owner == bundle.owner]
+            return self._program.specialists[bundle.owner](bundle, shown, own_report, findings.get(bundle.owner, ()))
+
+        judgments = []
+        self._progress(stage, 0, len(bundles))
+        for done, (judged, rejections) in enumerate(in_parallel(ask, bundles, self._workers), 1):
+            judgments += judged
+            self.rejections += rejections
+            self._progress(stage, done, len(bundles))
+        return judgments
+
+    def _ask_one(self, stage: str, role: Any, *inputs: object) -> list[Any]:
+        self._progress(stage, 0, 1)
+        decided, rejections = role(*inputs, self._units)
+        self.rejections += rejections
+        self._progress(stage, 1, 1)
+        return list(decided)

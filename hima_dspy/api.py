@@ -1,0 +1,127 @@
+"""The public functions. DSPy and PyTorch load only when a model is needed."""
+
+import os
+from collections.abc import Sequence
+from importlib.resources import files
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from platformdirs import user_cache_path
+from pydantic import ValidationError
+
+from hima_dspy.core.errors import InputError, UsageError
+from hima_dspy.core.frozen import explain
+from hima_dspy.core.interview import Interview
+from hima_dspy.core.method import Method, method_named
+from hima_dspy.core.trace import Trace
+from hima_dspy.defaults import CONCURRENCY, MAX_TOKENS, METHOD, MODEL, PROMPTS, RETRIES, TIMEOUT_SECONDS
+from hima_dspy.ingest.plain_text import read_plain_text
+from hima_dspy.ingest.reader import read_source, to_interview
+from hima_dspy.ingest.sources import find_sources
+from hima_dspy.models.loading import load_lm
+from hima_dspy.models.options import Device, ModelOptions
+
+if TYPE_CHECKING:
+    from hima_dspy.agents.program import HimaProgram
+    from hima_dspy.agents.stages import Progress
+
+Files = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
+
+
+def assess(
+    path: Files | Interview,
+    *,
+    participant: str | None = None,
+    model: Any = MODEL,
+    api_base: str | Sequence[str] = (),
+    method: str | Method = METHOD,
+    prompts: str | Path = PROMPTS,
+    cache: bool | str | Path = True,
+    progress: "Progress | None" = None,
+) -> Trace:
+    """Score one interview, or raise `HimaError`.
+
+    `path` is a transcript, one interview's TextGrids, or an `Interview`. `model` is a name, or the result of
+    `load_model`, which saves loading it for every interview.
+    """
+    interview = path if isinstance(path, Interview) else read_interview(path, participant=participant)
+    program = build_program(method=method, prompts=prompts, cache=cache)
+    if api_base and not isinstance(model, str | Path):
+        raise UsageError("api_base goes with a model's name; a loaded model already has its address.")
+    program.set_lm(load_model(model, api_base=api_base) if isinstance(model, str | Path) else model)
+    return run_program(program, interview, progress)
+
+
+def read_interview(path: Files, *, participant: str | None = None) -> Interview:
+    """Read one interview's turns and units, without a model."""
+    paths = [path] if isinstance(path, str | os.PathLike) else path
+    sources, _ = find_sources(map(Path, paths))
+    if len(sources) != 1:
+        raise InputError(f"These files hold {len(sources)} interviews. Pass the files of exactly one.")
+    try:
+        return read_source(sources[0], participant)
+    except InputError as error:
+        raise InputError(f"{sources[0]}: {error}") from None
+
+
+def demo_interview() -> Interview:
+    """An invented interview that ships with the package."""
+    text = files("hima_dspy").joinpath("demo.txt").read_text(encoding="utf-8")
+    return to_interview("demo", read_plain_text(text)).model_copy(update={"warnings": ("This interview is invented.",)})
+
+
+def load_model(
+    name: str | Path = MODEL,
+    *,
+    api_base: str | Sequence[str] = (),
+    api_key: str | None = None,
+    allow_remote: bool = False,
+    concurrency: int = CONCURRENCY,
+    retries: int = RETRIES,
+    timeout: float = TIMEOUT_SECONDS,
+    max_tokens: int = MAX_TOKENS,
+    device: Device = "auto",
+) -> Any:
+    """A DSPy language model. A Hugging Face name or a folder runs embedded; a litellm name is served."""
+    try:
+        options = ModelOptions(
+            api_base=(api_base,) if isinstance(api_base, str) else tuple(api_base),
+            api_key=api_key or os.environ.get("HIMA_API_KEY"),
+            allow_remote=allow_remote,
+            concurrency=concurrency,
+            retries=retries,
+            timeout=timeout,
+            max_tokens=max_tokens,
+            device=device,
+        )
+    except ValidationError as error:
+        raise UsageError(f"{explain(error)}.") from None
+    return load_lm(str(name), options)
+
+
+def build_program(
+    *, method: str | Method = METHOD, prompts: str | Path = PROMPTS, cache: bool | str | Path = False
+) -> "HimaProgram":
+    """The harness as a `dspy.Module`. The cache is off here, since a cached call is invisible to an optimizer."""
+    from hima_dspy.agents.grounding_cache import GroundingCache
+    from hima_dspy.agents.program import HimaProgram
+    from hima_dspy.agents.prompts import load_prompts
+    from hima_dspy.models.adapter import HimaAdapter
+
+    if cache is True:
+        cache = os.environ.get("HIMA_CACHE_DIR") or user_cache_path("hima-dspy")
+    return HimaProgram(
+        method_named(method) if isinstance(method, str) else method,
+        load_prompts(prompts),
+        HimaAdapter(),
+        GroundingCache(Path(cache).expanduser()) if cache else None,
+    )
+
+
+def run_program(program: "HimaProgram", interview: Interview, progress: "Progress | None" = None) -> Trace:
+    import dspy
+
+    # Outside an optimizer, DSPy's call trace would only pile up transcripts in memory.
+    with dspy.context(trace=None):
+        trace: Trace = program(interview=interview, progress=progress).trace
+    return trace

@@ -1,0 +1,71 @@
+"""Work through inputs so that one failure never stops the others, and nobody is dropped silently."""
+
+import os
+import sys
+import traceback
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from hima_dspy.cli.display import show_failure_risks
+from hima_dspy.cli.terminal import note, print_json
+from hima_dspy.core.errors import HimaError, InputError, ModelError, UsageError
+from hima_dspy.core.interview import Interview
+from hima_dspy.ingest.reader import read_source
+from hima_dspy.ingest.sources import find_sources
+
+
+@dataclass(frozen=True)
+class Job:
+    id: str
+    origin: str
+    read: Callable[[], Interview]
+
+
+def jobs_from_files(paths: Iterable[Path], participant: str | None) -> list[Job]:
+    sources, passed_over = find_sources(paths)
+    for path in passed_over:
+        note(f"Warning: skipped {path}; only .txt and .TextGrid files are read from a folder.")
+    return [Job(source.id, str(source), partial(read_source, source, participant)) for source in sources]
+
+
+def handle_each(jobs: Sequence[Job], handle: Callable[[Interview], None], *, as_json: bool) -> None:
+    """Exits with 1 if any job failed."""
+    first_with_id: dict[str, Job] = {}
+    failed = []
+    for job in jobs:
+        try:
+            # Some file systems ignore case, and one trace would overwrite the other.
+            if (first := first_with_id.setdefault(job.id.casefold(), job)) is not job:
+                raise InputError(f"The id '{job.id}' is already that of {first.origin}. Rename one of them.")
+            interview = job.read()
+            for warning in interview.warnings:
+                note(f"{job.id}: {warning}")
+            handle(interview)
+        except (UsageError, BrokenPipeError):
+            raise
+        except Exception as error:
+            _report(job, error, as_json)
+            failed.append(job.id)
+    if failed and len(jobs) > 1:
+        note(f"Handled {len(jobs) - len(failed)} of {len(jobs)} interviews. Failed: {', '.join(failed)}.")
+    if failed:
+        sys.exit(1)
+
+
+def _report(job: Job, error: Exception, as_json: bool) -> None:
+    if isinstance(error, HimaError):
+        cause = str(error)
+    else:
+        # Another library's message may quote the interview.
+        cause = f"Unexpected {type(error).__name__}. Run with HIMA_DEBUG=1 to see where; that may print interview text."
+    if os.environ.get("HIMA_DEBUG"):
+        traceback.print_exception(error)
+    message = f"{job.origin}: {cause}"
+    risk_flags = list(error.risk_flags) if isinstance(error, ModelError) else []
+    note(f"Error: {message}")
+    if as_json:
+        print_json({"id": job.id, "error": message, **({"risk_flags": risk_flags} if risk_flags else {})})
+    elif risk_flags:
+        show_failure_risks(job.id, risk_flags)

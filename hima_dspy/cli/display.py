@@ -1,0 +1,105 @@
+"""Results as a person reads them. Only the participant's words are ever put in quote marks."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.padding import Padding
+from rich.table import Table
+from rich.text import Text
+
+from hima_dspy.cli.terminal import console, printable
+from hima_dspy.core.interview import Interview
+from hima_dspy.core.phq8 import CUT_OFF, MAX_TOTAL, Item
+from hima_dspy.core.profile import Profile
+from hima_dspy.core.text import last_words
+from hima_dspy.core.trace import Trace
+
+DISCLAIMER = "This is a screening aid for research, not a diagnosis."
+# A quote shorter than this, such as "Yes, most days.", is shown with its question.
+STANDS_ALONE_WORDS = 7
+QUESTION_WORDS = 20
+
+_STATUS_STYLES = {"reported": "bold", "denied": "green", "inferred": "yellow", "not_discussed": "dim"}
+_RELATION_LABELS = {"basis": "Rests on: ", "uncited": "No citation was given. The model had read: "}
+
+
+def show_result(trace: Trace) -> None:
+    out, summary = console(), trace.summary()
+    out.print()
+    out.print(printable(trace.id), style="bold underline")
+    _show_risks(out, summary["risk_flags"])
+    table = Table("Item", "Score", "Status", "Best quote", box=box.SIMPLE_HEAD, pad_edge=False)
+    for column in table.columns:
+        column.overflow = "fold"
+    for item in Item:
+        result = summary["items"][item]
+        table.add_row(
+            _title(item),
+            str(result["score"]),
+            Text(result["status"].replace("_", " "), _STATUS_STYLES[result["status"]]),
+            _quoted(result["evidence"][0]) if result["evidence"] else "",
+        )
+    out.print(table)
+    _show_total(out, trace.profile)
+    for change in trace.changes:
+        if trace.items[change.item].status != "inferred" or change.before:
+            stage = "reconstruction" if change.stage == "reconstruction" else "revision"
+            out.print(f"{_title(change.item)} went from {change.before} to {change.after} in {stage}.")
+    out.print(f"Model: {printable(trace.provenance.model.name)}, method {trace.provenance.method.name}")
+    out.print(DISCLAIMER)
+
+
+def show_failure_risks(interview_id: str, flags: Sequence[Mapping[str, Any]]) -> None:
+    out = console()
+    out.print(f"{printable(interview_id)} has no score, and may not have been read to the end.", style="bold")
+    _show_risks(out, flags)
+
+
+def show_turns(interview: Interview) -> None:
+    table = Table("Time", "Role", "Speaker", "Unit", "Text", box=box.SIMPLE_HEAD, pad_edge=False)
+    for column in table.columns:
+        column.overflow = "fold"
+    for index, turn in enumerate(interview.turns):
+        units = " ".join(unit.id for unit in interview.units if index in unit.turns)
+        style = "" if turn.role == "participant" else "dim"
+        table.add_row(_clock(turn.start), turn.role, Text(printable(turn.speaker)), units, Text(turn.text), style=style)
+    out = console()
+    out.print(f"{printable(interview.id)}: {len(interview.turns)} turns, {len(interview.units)} units", style="bold")
+    out.print(table)
+
+
+def _show_risks(out: Console, flags: Sequence[Mapping[str, Any]]) -> None:
+    if not flags:
+        out.print("Risk flags: none raised. That does not rule out risk; the model can miss it.")
+        return
+    out.print("RISK FLAGS: possible self-harm or wish to die. A person should read these now.", style="bold red")
+    for flag in flags:
+        out.print(Padding(_quoted(flag), (0, 0, 0, 2), expand=False))
+
+
+def _show_total(out: Console, profile: Profile) -> None:
+    low, high = profile.evidence_range
+    inferred = f" ({profile.total - low} inferred)" if profile.total > low else ""
+    screen = "positive" if profile.screen_positive else "negative"
+    out.print(f"Total: {profile.total} of {MAX_TOTAL}{inferred}. Screen: {screen} (cut-off {CUT_OFF}).", style="bold")
+    if low < high:
+        spans = ", so the items that were not discussed could change the screen" if profile.range_spans_cut_off else ""
+        out.print(f"The evidence alone allows {low} to {high}{spans}.")
+
+
+def _quoted(evidence: Mapping[str, Any]) -> Text:
+    place = " ".join(filter(None, [evidence["unit"], _clock(evidence["start"])]))
+    if evidence["question"] and len(evidence["quote"].split()) < STANDS_ALONE_WORDS:
+        place += f", asked: {last_words(evidence['question'], QUESTION_WORDS)}"
+    label = _RELATION_LABELS.get(evidence.get("relation", ""), "")
+    return Text.assemble((label, "yellow"), f"“{evidence['quote']}” ", (f"({place})", "dim"))
+
+
+def _title(item: Item) -> str:
+    return item.replace("self_", "self-").replace("_", " ").capitalize()
+
+
+def _clock(seconds: float | None) -> str:
+    return "" if seconds is None else f"{int(seconds // 60)}:{int(seconds % 60):02}"

@@ -1,0 +1,67 @@
+"""Options, which can also come from HIMA_* variables and from hima.toml."""
+
+import tomllib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from hima_dspy import defaults
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+SETTINGS_FILE = Path("hima.toml")
+
+
+def option(flag: str, text: str, **details: Any) -> Callable[[Command], Command]:
+    variable = "HIMA_" + flag.removeprefix("--").replace("-", "_").upper()
+    return click.option(flag, help=text, envvar=variable, show_default=True, **details)
+
+
+def scoring_options(command: Command) -> Command:
+    options: list[Callable[[Command], Command]] = [
+        option("--out", "Write DIR/<id>.trace.json.", metavar="DIR", type=click.Path(file_okay=False, path_type=Path)),
+        option("--json", "Print one JSON line per interview.", is_flag=True),
+        option("--model", "Hugging Face name or folder (embedded), or litellm name (served).", default=defaults.MODEL),
+        option("--api-base", "Address of a server. Repeat it for replicas.", metavar="URL", multiple=True),
+        option("--allow-remote", "Let interview text leave this machine.", is_flag=True),
+        option("--method", "The full harness, an ablation or a granularity.", default=defaults.METHOD),
+        option("--prompts", "A prompt variant's name or folder.", default=defaults.PROMPTS),
+        option("--no-cache", "Neither read nor write the grounding cache.", is_flag=True),
+        option(
+            "--device", "Embedded: where to run.", type=click.Choice(["auto", "cpu", "cuda", "mps"]), default="auto"
+        ),
+        option("--concurrency", "Served: calls in flight.", type=click.IntRange(1), default=defaults.CONCURRENCY),
+        option("--retries", "Served: retries of a failed call.", type=click.IntRange(0), default=defaults.RETRIES),
+        option("--timeout", "Served: seconds per call.", type=float, default=defaults.TIMEOUT_SECONDS),
+        option("--max-tokens", "Served: longest reply.", type=click.IntRange(1), default=defaults.MAX_TOKENS),
+    ]
+    for add in reversed(options):
+        command = add(command)
+    return command
+
+
+def read_settings(group: click.Group) -> dict[str, dict[str, Any]]:
+    """The settings file of the working folder, as click's defaults for each command."""
+    try:
+        content = tomllib.loads(SETTINGS_FILE.read_text(encoding="utf-8-sig"))
+    except FileNotFoundError:
+        return {}
+    except (OSError, ValueError) as error:
+        raise click.UsageError(f"{SETTINGS_FILE} cannot be read: {error}") from None
+    known = {
+        each.name: each
+        for command in group.commands.values()
+        for each in command.params
+        if isinstance(each, click.Option)
+    }
+    settings = {}
+    for key, value in content.items():
+        if (setting := known.get(key.replace("-", "_"))) is None:
+            raise click.UsageError(f"{SETTINGS_FILE}: '{key}' is not an option. See hima-dspy assess --help.")
+        values = value if setting.multiple and isinstance(value, list) else [value]
+        if not all(isinstance(each, str | int | float) for each in values):
+            raise click.UsageError(f"{SETTINGS_FILE}: '{key}' takes a single word, number, true or false.")
+        # As text, so that click checks it as it would check the command line.
+        settings[str(setting.name)] = list(map(str, values)) if setting.multiple else str(value)
+    return dict.fromkeys(group.commands, settings)

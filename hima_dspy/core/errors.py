@@ -1,0 +1,34 @@
+"""Failures a user can act on. Their messages never hold interview text."""
+
+from collections.abc import Mapping, Sequence
+
+
+class HimaError(Exception):
+    """Base class: the message names the cause and the remedy."""
+
+
+class UsageError(HimaError):
+    """An option or setting is wrong."""
+
+
+class InputError(HimaError):
+    """An interview cannot be read."""
+
+
+class PromptError(UsageError):
+    """A prompt variant is missing or malformed."""
+
+
+class ModelError(HimaError):
+    """The model gave no usable answer, so the interview has no score."""
+
+    # Statements of risk found before the failure, as in `Trace.summary`. They still need a reader.
+    risk_flags: Sequence[Mapping[str, str | float | None]] = ()
+
+
+class InvalidOutputError(ModelError):
+    """The model answered, but not in the form that was asked for."""
+
+
+class TraceError(HimaError):
+    """A stored trace is unreadable or contradicts itself."""

@@ -1,0 +1,62 @@
+"""An interview as turns, and as the question-and-answer units that the agents read."""
+
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from hima_dspy.core.frozen import Frozen
+
+SpeakerRole = Literal["interviewer", "participant", "other"]
+
+
+class Turn(Frozen):
+    role: SpeakerRole
+    speaker: str
+    text: str
+    start: float | None = None
+    """Seconds from the start of the recording."""
+    end: float | None = None
+
+
+class Unit(Frozen):
+    """One question and what the participant said before the next. Only the answer is evidence."""
+
+    id: str
+    question: str
+    answer: str = Field(min_length=1)
+    topic: str = ""
+    """For a follow-up such as "How often?", the question that it follows up."""
+    turns: tuple[int, ...] = Field(min_length=1)
+    """Where the answer's turns stand in the interview, counted from 0."""
+    start: float | None = None
+    end: float | None = None
+    audio_cues: tuple[str, ...] = ()
+    """Descriptions of the participant's voice during the answer."""
+
+
+class Interview(Frozen):
+    id: str
+    turns: tuple[Turn, ...]
+    units: tuple[Unit, ...] = Field(min_length=1)
+    warnings: tuple[str, ...] = ()
+    """What was assumed or left out while reading the file."""
+
+    @model_validator(mode="after")
+    def _answers_are_the_participants(self) -> Self:
+        if len(self.units_by_id) != len(self.units):
+            raise ValueError("two units share an id")
+        for unit in self.units:
+            turns = [self.turns[index] for index in unit.turns if 0 <= index < len(self.turns)]
+            said = " ".join(turn.text for turn in turns if turn.role == "participant")
+            if unit.answer not in said:
+                raise ValueError(f"the answer of {unit.id} is not what the participant said")
+        return self
+
+    @property
+    def units_by_id(self) -> dict[str, Unit]:
+        return {unit.id: unit for unit in self.units}
+
+    def cite(self, unit_id: str, quote: str) -> dict[str, str | float | None]:
+        """A quote with what a reader needs to place it: a bare "Yes." means nothing without its question."""
+        unit = self.units_by_id[unit_id]
+        return {"unit": unit.id, "quote": quote, "question": unit.question, "start": unit.start}

@@ -1,0 +1,143 @@
+"""Records of Layers 2 and 3: what each agent decided, with identities added by code."""
+
+from collections.abc import Sequence
+from typing import Literal, Self
+
+from pydantic import model_validator
+
+from hima_dspy.core.evidence import Probability, Quote
+from hima_dspy.core.frozen import Frozen
+from hima_dspy.core.phq8 import Item, Score
+
+Sufficiency = Literal["none", "partial", "sufficient"]
+Distribution = tuple[Probability, Probability, Probability, Probability]
+Check = Literal[
+    "unsupported_score", "missing_time_or_frequency", "repeated_or_conflicting", "somatic_affective", "text_audio"
+]
+
+
+class Judgment(Frozen):
+    """A specialist's view of one item. The defaults describe an item that had no evidence."""
+
+    item: Item
+    owner: str
+    score: Score = 0
+    supporting: tuple[Quote, ...] = ()
+    contradicting: tuple[Quote, ...] = ()
+    distribution: Distribution | None = None
+    """The model's token probabilities for scores 0 to 3, where it gave them."""
+    confidence: Probability | None = None
+    """Not calibrated. Null when no specialist was asked."""
+    confidence_source: Literal["token_probabilities", "stated"] | None = None
+    sufficiency: Sufficiency = "none"
+    missing_frequency: bool = False
+    missing_time: bool = False
+    reasoning: str = ""
+    """In the model's words; never a quote."""
+
+    @property
+    def quotes(self) -> tuple[Quote, ...]:
+        return self.supporting + self.contradicting
+
+    @property
+    def is_unsupported(self) -> bool:
+        return self.score > 0 and not self.supporting
+
+
+class Finding(Frozen):
+    """A problem that the audit found. It has no place for a score."""
+
+    item: Item
+    check: Check
+    units: tuple[str, ...] = ()
+    issue: str = ""
+    """In the model's words."""
+    needs_revision: bool
+    raised_by: Literal["auditor", "code"] = "auditor"
+
+
+class RevisionRequest(Frozen):
+    """All that one specialist is asked to look at again."""
+
+    owner: str
+    findings: tuple[Finding, ...]
+
+    @property
+    def items(self) -> set[Item]:
+        return {finding.item for finding in self.findings}
+
+
+class Revision(Frozen):
+    """The one round of feedback."""
+
+    requests: tuple[RevisionRequest, ...]
+    responses: tuple[Judgment, ...]
+    """The judgments that were rewritten; the others stand."""
+
+    @model_validator(mode="after")
+    def _is_one_targeted_round(self) -> Self:
+        owners = [request.owner for request in self.requests]
+        items = [response.item for response in self.responses]
+        if len(set(owners)) < len(owners) or len(set(items)) < len(items):
+            raise ValueError("a specialist revises more than once")
+        if any(response.owner not in owners for response in self.responses):
+            raise ValueError("a specialist revises without being asked")
+        if not self.targeted <= set(items):
+            raise ValueError("a revision request has no response")
+        return self
+
+    @property
+    def targeted(self) -> set[Item]:
+        return {item for request in self.requests for item in request.items}
+
+
+class Amendment(Frozen):
+    """A score that the aggregator moved, and what that rests on."""
+
+    item: Item
+    score: Score
+    basis: tuple[Quote, ...]
+    reason: str
+    """In the model's words."""
+    distribution: Distribution | None = None
+
+    @model_validator(mode="after")
+    def _is_justified(self) -> Self:
+        if not self.basis or not self.reason.strip():
+            raise ValueError("an amendment needs a reason and a quote")
+        return self
+
+
+class ScoreChange(Frozen):
+    item: Item
+    stage: Literal["revision", "collateral", "reconstruction"]
+    """`collateral` is a revision of an item that the audit did not name."""
+    before: Score
+    after: Score
+
+
+def revised(provisional: Sequence[Judgment], revision: Revision | None) -> tuple[Judgment, ...]:
+    responses = {response.item: response for response in revision.responses} if revision else {}
+    return tuple(responses.get(judgment.item, judgment) for judgment in provisional)
+
+
+def score_changes(
+    provisional: Sequence[Judgment], revision: Revision | None, amendments: Sequence[Amendment]
+) -> tuple[ScoreChange, ...]:
+    scores = {judgment.item: judgment.score for judgment in provisional}
+    targeted = revision.targeted if revision else set()
+    changes = []
+    steps: list[Judgment | Amendment] = [*(revision.responses if revision else ()), *amendments]
+    for step in steps:
+        if step.score != scores[step.item]:
+            stage: Literal["revision", "collateral"] = "revision" if step.item in targeted else "collateral"
+            changes.append(
+                ScoreChange(
+                    item=step.item,
+                    stage="reconstruction" if isinstance(step, Amendment) else stage,
+                    before=scores[step.item],
+                    after=step.score,
+                )
+            )
+            scores[step.item] = step.score
+    return tuple(changes)

@@ -1,0 +1,79 @@
+"""How the harness is configured. The paper's ablations and granularities are values of one record."""
+
+from typing import Literal, Self
+
+from pydantic import ConfigDict, Field, RootModel, model_validator
+
+from hima_dspy.core.errors import UsageError
+from hima_dspy.core.frozen import Frozen
+from hima_dspy.core.phq8 import Item
+
+
+class Ownership(RootModel[dict[str, tuple[Item, ...]]]):
+    """Which specialist scores which items. Every item has exactly one owner."""
+
+    model_config = ConfigDict(frozen=True)
+
+    @model_validator(mode="after")
+    def _partitions_the_items(self) -> Self:
+        owned = [item for items in self.root.values() for item in items]
+        if sorted(owned) != sorted(Item) or not all(self.root.values()):
+            raise ValueError("each item needs exactly one owner, and each owner at least one item")
+        return self
+
+    def owner_of(self, item: Item) -> str:
+        return next(owner for owner, items in self.root.items() if item in items)
+
+
+_SOMATIC = (Item.SLEEP, Item.FATIGUE, Item.APPETITE)
+FOUR_FACTORS = Ownership(
+    {
+        "affective": (Item.ANHEDONIA, Item.DEPRESSED_MOOD),
+        "somatic": _SOMATIC,
+        "internalizing": (Item.SELF_WORTH,),
+        "sensorimotor": (Item.CONCENTRATION, Item.PSYCHOMOTOR),
+    }
+)
+TWO_FACTORS = Ownership(
+    {"cognitive_affective": tuple(item for item in Item if item not in _SOMATIC), "somatic": _SOMATIC}
+)
+
+
+class Method(Frozen):
+    name: str = "hima"
+    ownership: Ownership = FOUR_FACTORS
+    access: Literal["owned", "shared"] = "owned"
+    """Whether a specialist sees its own items' evidence, or the one bundle that all of them share."""
+    item_cap: int = Field(default=8, ge=1)
+    """Records per item."""
+    bundle_cap: int = Field(default=24, ge=len(Item))
+    """Distinct units per specialist."""
+    acoustics: bool = True
+    audit: bool = True
+    reconstruct: bool = True
+
+
+def _two_layers(name: str, ownership: Ownership, access: Literal["owned", "shared"] = "owned") -> Method:
+    return Method(name=name, ownership=ownership, access=access, audit=False, reconstruct=False)
+
+
+METHODS = {
+    method.name: method
+    for method in (
+        Method(),
+        Method(name="no-audit", audit=False),
+        Method(name="no-reconstruction", reconstruct=False),
+        Method(name="no-acoustics", acoustics=False),
+        _two_layers("single", Ownership({"generalist": tuple(Item)})),
+        _two_layers("two-factor", TWO_FACTORS),
+        _two_layers("four-factor", FOUR_FACTORS),
+        _two_layers("item-wise", Ownership({item.value: (item,) for item in Item})),
+        _two_layers("shared-evidence", FOUR_FACTORS, "shared"),
+    )
+}
+
+
+def method_named(name: str) -> Method:
+    if name not in METHODS:
+        raise UsageError(f"There is no method '{name}'. Choose from: {', '.join(METHODS)}.")
+    return METHODS[name]

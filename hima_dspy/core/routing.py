@@ -1,0 +1,114 @@
+"""The router: from the relevance table to one bounded bundle per specialist."""
+
+from collections.abc import Mapping, Sequence
+from itertools import zip_longest
+from typing import get_args
+
+from hima_dspy.core.evidence import Bundle, Link, Polarity, Quote, Record
+from hima_dspy.core.interview import Unit
+from hima_dspy.core.method import Method
+from hima_dspy.core.phq8 import AUDIO_ITEMS, Item
+from hima_dspy.core.text import sentence_spans, words
+
+Lexicon = Mapping[Item, Sequence[str]]
+
+
+def route(units: Sequence[Unit], links: Sequence[Link], method: Method, lexicon: Lexicon) -> tuple[Bundle, ...]:
+    ranked = {
+        item: _without_repeats(_linked(item, units, links) or _lexical(item, units, lexicon[item]), units)
+        for item in Item
+    }
+    bundles = []
+    for owner, items in method.ownership.root.items():
+        visible = items if method.access == "owned" else tuple(Item)
+        kept = _capped({item: ranked[item] for item in visible}, method)
+        pool = [record for records in kept.values() for record in records]
+        shown = {item: kept[item] if method.access == "owned" else _one_per_unit(kept[item] + pool) for item in items}
+        over_cap = {item: tuple(each.quote.unit for each in ranked[item] if each not in kept[item]) for item in items}
+        bundles.append(
+            Bundle(
+                owner=owner,
+                records={item: _by_polarity(records, item) for item, records in shown.items()},
+                over_cap={item: left_out for item, left_out in over_cap.items() if left_out},
+            )
+        )
+    return tuple(bundles)
+
+
+def _linked(item: Item, units: Sequence[Unit], links: Sequence[Link]) -> list[Record]:
+    order = {unit.id: position for position, unit in enumerate(units)}
+    relevant = [link for link in links if link.item == item and link.relevance > 0]
+    relevant.sort(key=lambda link: (-link.relevance, order[link.quote.unit]))
+    return [
+        Record(
+            item=item,
+            quote=link.quote,
+            relevance=link.relevance,
+            polarity=link.polarity,
+            source="grounding",
+            audio_cues=units[order[link.quote.unit]].audio_cues,
+        )
+        for link in relevant
+    ]
+
+
+def _lexical(item: Item, units: Sequence[Unit], terms: Sequence[str]) -> list[Record]:
+    def hits(text: str) -> int:
+        padded = f" {' '.join(words(text))} "
+        return sum(f" {' '.join(words(term))} " in padded for term in set(terms))
+
+    counts = {unit.id: hits(f"{unit.question} {unit.answer}") for unit in units}
+    return [
+        Record(
+            item=item,
+            quote=Quote.cut(unit, [span for span in sentence_spans(unit.answer) if hits(unit.answer[slice(*span)])]),
+            relevance=0,
+            polarity="uncertain",
+            source="lexical",
+            audio_cues=unit.audio_cues,
+        )
+        for unit in sorted(units, key=lambda unit: -counts[unit.id])
+        if counts[unit.id]
+    ]
+
+
+def _without_repeats(ranked: list[Record], units: Sequence[Unit]) -> list[Record]:
+    wording = {
+        unit.id: tuple(tuple(words(text)) for text in (unit.topic, unit.question, unit.answer)) for unit in units
+    }
+    first: dict[object, Record] = {}
+    for record in ranked:
+        first.setdefault(wording[record.quote.unit], record)
+    return list(first.values())
+
+
+def _one_per_unit(records: list[Record]) -> list[Record]:
+    first: dict[str, Record] = {}
+    for record in records:
+        first.setdefault(record.quote.unit, record)
+    return list(first.values())
+
+
+def _capped(ranked: Mapping[Item, list[Record]], method: Method) -> dict[Item, list[Record]]:
+    """Items take turns at the bundle's places, so that none is starved."""
+    queues = [_with_early_denial(records)[: method.item_cap] for records in ranked.values()]
+    units: set[str] = set()
+    kept: list[Record] = []
+    for one_each in zip_longest(*queues):
+        for record in filter(None, one_each):
+            if record.quote.unit in units or len(units) < method.bundle_cap:
+                units.add(record.quote.unit)
+                kept.append(record)
+    return {item: [record for record in records if record in kept] for item, records in ranked.items()}
+
+
+def _with_early_denial(ranked: list[Record]) -> list[Record]:
+    """Move the best contradicting record up to second place, where neither cap reaches it."""
+    denials = [record for record in ranked if record.polarity == "contradicting"][:1]
+    return _one_per_unit(ranked[:1] + denials + ranked)
+
+
+def _by_polarity(records: list[Record], item: Item) -> tuple[Record, ...]:
+    if item not in AUDIO_ITEMS:
+        records = [record.model_copy(update={"audio_cues": ()}) for record in records]
+    return tuple(sorted(records, key=lambda record: get_args(Polarity).index(record.polarity)))

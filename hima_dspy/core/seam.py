@@ -1,0 +1,90 @@
+"""What agents and model adapters agree on, so that one signature can be read in two ways."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from hima_dspy.core.frozen import Frozen
+
+# Keys that adapters add to a prediction, beside the signature's outputs.
+# Probabilities are listed by path; an empty list marks an output that an earlier answer settled.
+PROBABILITIES = "token_probabilities"
+REFUSED = "refused_replies"
+# The key under which an output field carries its `Wording`.
+WORDING = "wording"
+
+Citations = Annotated[list[str], "ids of a passage's choices"]
+
+
+@dataclass(frozen=True)
+class ProbabilityOf:
+    """Marks a number that token probabilities can supply: that of a sibling field, or of the draft's existence."""
+
+    sibling: str | None = None
+
+
+class Passage(Frozen):
+    """The value of an input field: text, and the limits it sets on the outputs that are about it."""
+
+    text: str
+    details: str = ""
+    """Shown only to a model that generates JSON: ids and metadata that a closed question has no use for."""
+    choices: dict[str, str] = Field(default_factory=dict)
+    """Ids worth citing, with their words."""
+    also_shown: tuple[str, ...] = ()
+    """Other ids that may be cited. They are too many to ask about one by one."""
+    closed: tuple[str, ...] = ()
+    """Optional outputs that do not apply, by dotted path."""
+    required: tuple[str, ...] = ()
+    """Optional outputs that must be given."""
+
+
+class Question(Frozen):
+    """How one output is asked for when a model is read through its token probabilities."""
+
+    ask: tuple[str, ...] = ()
+    """The question. A yes-or-no output may have several, and the strongest yes counts."""
+    cases: dict[str, str] = Field(default_factory=dict)
+    """Instead of `ask`, a yes-or-no question per value. The first yes wins, and with none `otherwise` is taken."""
+    negate: bool = False
+    """The output is true when the answer is No. Small models answer positive questions better."""
+    alone: bool = False
+    """Ask without the passage, so that other choices cannot sway the answer."""
+    answers: dict[str, str] = Field(default_factory=dict)
+    """The word that stands for each value. Yes and No need no entry."""
+    threshold: float = Field(default=0.5, gt=0, lt=1)
+    """The probability from which an answer counts as yes."""
+    pick: Literal["likeliest", "mean"] = "likeliest"
+    """`mean` takes the number nearest to the expected value."""
+    at_least: int = Field(default=0, ge=0)
+    """Cite this many of the likeliest choices even below the threshold."""
+    only_if: str | None = None
+    """An earlier sibling field; when that is empty, zero or false, `otherwise` is taken without asking."""
+    otherwise: Any = None
+    reply_start: str = ""
+    """The first words of a written answer."""
+
+    @field_validator("ask", mode="before")
+    @classmethod
+    def _one_or_many(cls, ask: object) -> object:
+        return (ask,) if isinstance(ask, str) else ask
+
+    @model_validator(mode="after")
+    def _asks_one_way(self) -> Self:
+        if bool(self.ask) == bool(self.cases):
+            raise ValueError("give either ask or cases")
+        return self
+
+
+class Wording(Frozen):
+    """The prompt text that belongs to one output field."""
+
+    source: str
+    """The input field that this output is about."""
+    reply: str
+    """Describes the JSON to a model that generates it."""
+    repair: str
+    """Asks for another try; `$problem` says what was wrong."""
+    questions: dict[str, Question]
+    """By dotted path, starting with the field's name."""

@@ -1,0 +1,44 @@
+"""Words and sentences."""
+
+import re
+
+Span = tuple[int, int]
+
+# Recognised speech may have no punctuation at all, and a quote should still be short.
+MAX_SENTENCE_WORDS = 45
+_ENDS_SENTENCE = re.compile(r"[.!?…。][\"'\u201d\u2019)\]]*$")
+_ABBREVIATION = re.compile(r"(?:Dr|Mr|Mrs|Ms|Prof|St|vs|e\.g|i\.e|[ap]\.m|[B-HJ-Z])\.")
+
+
+def words(text: str) -> list[str]:
+    """Lower-case words without punctuation; apostrophes and hyphens stay inside them."""
+    return re.findall(r"\w+(?:['-]\w+)*", text.casefold().replace("\u2019", "'"))
+
+
+def sentence_spans(text: str) -> list[Span]:
+    spans: list[Span] = []
+    pending: list[Span] = []
+
+    def close() -> None:
+        pieces = -(-len(pending) // MAX_SENTENCE_WORDS)
+        for piece in range(pieces):
+            first, last = piece * len(pending) // pieces, (piece + 1) * len(pending) // pieces - 1
+            spans.append((pending[first][0], pending[last][1]))
+        pending.clear()
+
+    for word in re.finditer(r"\S+", text):
+        pending.append(word.span())
+        if _ENDS_SENTENCE.search(word[0]) and not _ABBREVIATION.fullmatch(word[0]):
+            close()
+    close()
+    return spans
+
+
+def first_words(text: str, count: int) -> str:
+    parts = text.split()
+    return text if len(parts) <= count else " ".join([*parts[:count], "…"])
+
+
+def last_words(text: str, count: int) -> str:
+    parts = text.split()
+    return text if len(parts) <= count else " ".join(["…", *parts[-count:]])

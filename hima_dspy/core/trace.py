@@ -1,0 +1,189 @@
+"""The evidence trace: every step from transcript to scores, checked again whenever it is loaded."""
+
+import json
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import ValidationError, model_validator
+
+from hima_dspy.core.errors import TraceError
+from hima_dspy.core.evidence import Bundle, Link, Quote, Rejection, RiskFlag
+from hima_dspy.core.files import write_private
+from hima_dspy.core.frozen import Frozen, explain
+from hima_dspy.core.interview import Interview
+from hima_dspy.core.judgment import Amendment, Finding, Judgment, Revision, ScoreChange, revised, score_changes
+from hima_dspy.core.method import Method
+from hima_dspy.core.phq8 import Item
+from hima_dspy.core.profile import ItemResult, Profile
+
+FORMAT_VERSION = 1
+
+
+class ModelInfo(Frozen):
+    name: str
+    reading: Literal["generate", "score"]
+    """Whether the model wrote JSON, or was read through its token probabilities."""
+    temperature: float | None = None
+    build: str = ""
+    """Tells apart models of one name: a hash of the checkpoint with its precision, or of the server's address."""
+
+
+class Provenance(Frozen):
+    software: str
+    """The version of hima-dspy."""
+    model: ModelInfo
+    method: Method
+    prompts: str
+    prompt_hashes: dict[str, str]
+    """Per role, a hash of its instructions, questions and demonstrations."""
+
+
+class Totals(Frozen):
+    """Derived from the profile, and stored for readers that do not use this package."""
+
+    total: int
+    screen_positive: bool
+    evidence_range: tuple[int, int]
+
+    @classmethod
+    def of(cls, profile: Profile) -> Self:
+        return cls(total=profile.total, screen_positive=profile.screen_positive, evidence_range=profile.evidence_range)
+
+
+class Trace(Frozen):
+    format_version: Literal[1]
+    risk_flags: tuple[RiskFlag, ...]
+    """An empty list does not mean that the participant is safe."""
+    totals: Totals
+    profile: Profile
+    provenance: Provenance
+    interview: Interview
+    links: tuple[Link, ...]
+    bundles: tuple[Bundle, ...]
+    provisional: tuple[Judgment, ...]
+    findings: tuple[Finding, ...]
+    revision: Revision | None
+    amendments: tuple[Amendment, ...]
+    changes: tuple[ScoreChange, ...]
+    rejections: tuple[Rejection, ...]
+
+    @property
+    def id(self) -> str:
+        return self.interview.id
+
+    @property
+    def items(self) -> dict[Item, ItemResult]:
+        return self.profile.items
+
+    @property
+    def total(self) -> int:
+        return self.profile.total
+
+    @property
+    def screen_positive(self) -> bool:
+        return self.profile.screen_positive
+
+    @property
+    def evidence_range(self) -> tuple[int, int]:
+        return self.profile.evidence_range
+
+    @classmethod
+    def load(cls, path: str | Path) -> Self:
+        try:
+            stored = json.loads(Path(path).read_bytes())
+        except OSError as error:
+            raise TraceError(f"{path}: cannot open the file: {error.strerror}.") from None
+        except ValueError:
+            raise TraceError(f"{path}: this is not valid JSON, so it is damaged or not a trace.") from None
+        version = stored.get("format_version") if isinstance(stored, dict) else None
+        if isinstance(version, int) and version > FORMAT_VERSION:
+            raise TraceError(f"{path}: trace format {version} is newer than this hima-dspy. Upgrade to open it.")
+        try:
+            return cls.model_validate(stored)
+        except ValidationError as error:
+            raise TraceError(f"{path}: the trace is damaged or was edited: {explain(error)}.") from None
+
+    def save(self, path: str | Path) -> None:
+        write_private(Path(path), self.model_dump_json(indent=1) + "\n")
+
+    def summary(self) -> dict[str, Any]:
+        """The result as `assess --json` prints it."""
+        return {
+            "id": self.interview.id,
+            "risk_flags": [self.interview.cite(flag.quote.unit, flag.quote.text) for flag in self.risk_flags],
+            "model": self.provenance.model.name,
+            **self.totals.model_dump(mode="json"),
+            "items": {
+                item.value: {
+                    "score": result.score,
+                    "status": result.status,
+                    "evidence": [
+                        {**self.interview.cite(each.quote.unit, each.quote.text), "relation": each.relation}
+                        for each in result.evidence
+                    ],
+                }
+                for item, result in self.profile.items.items()
+            },
+            "warnings": list(self.interview.warnings),
+        }
+
+    @model_validator(mode="after")
+    def _quotes_were_said(self) -> Self:
+        units = self.interview.units_by_id
+        for quote in self._quotes():
+            if quote.unit not in units or not quote.is_from(units[quote.unit]):
+                raise ValueError("a quote is not the participant's words")
+        if any(unit not in units for finding in self.findings for unit in finding.units):
+            raise ValueError("a finding names a unit that does not exist")
+        return self
+
+    @model_validator(mode="after")
+    def _each_item_has_one_author(self) -> Self:
+        if sorted(judgment.item for judgment in self.provisional) != sorted(Item):
+            raise ValueError("each item needs exactly one provisional judgment")
+        owner_of = self.provenance.method.ownership.owner_of
+        bundles = {bundle.owner: bundle for bundle in self.bundles}
+        for judgment in self._judgments():
+            if judgment.owner != owner_of(judgment.item) or judgment.owner not in bundles:
+                raise ValueError(f"{judgment.item} was judged by a specialist that does not own it")
+            if not all(bundles[judgment.owner].find(quote.unit, judgment.item) for quote in judgment.quotes):
+                raise ValueError(f"{judgment.item} cites a unit that its specialist was not shown")
+        for request in self.revision.requests if self.revision else ():
+            if any(each not in self.findings or owner_of(each.item) != request.owner for each in request.findings):
+                raise ValueError("a revision request does not follow from the audit")
+        return self
+
+    @model_validator(mode="after")
+    def _replays(self) -> Self:
+        if self.changes != score_changes(self.provisional, self.revision, self.amendments):
+            raise ValueError("the recorded changes are not those of the revision and the reconstruction")
+        scores = {judgment.item: judgment.score for judgment in self.provisional}
+        scores.update({change.item: change.after for change in self.changes})
+        if scores != {item: result.score for item, result in self.profile.items.items()}:
+            raise ValueError("replaying the changes does not give the verified scores")
+        for judgment in revised(self.provisional, self.revision):
+            result = self.profile.items[judgment.item]
+            if result.was_discussed and not (
+                judgment.supporting if result.status == "reported" else judgment.contradicting
+            ):
+                raise ValueError(f"{judgment.item} is {result.status} without a specialist's citation")
+        if self.totals != Totals.of(self.profile):
+            raise ValueError("the totals are not those of the item scores")
+        return self
+
+    def _judgments(self) -> tuple[Judgment, ...]:
+        return self.provisional + (self.revision.responses if self.revision else ())
+
+    def _quotes(self) -> list[Quote]:
+        return [
+            *(flag.quote for flag in self.risk_flags),
+            *(link.quote for link in self.links),
+            *(record.quote for bundle in self.bundles for records in bundle.records.values() for record in records),
+            *(quote for judgment in self._judgments() for quote in judgment.quotes),
+            *(quote for amendment in self.amendments for quote in amendment.basis),
+            *(each.quote for result in self.profile.items.values() for each in result.evidence),
+        ]
+
+
+def trace_schema() -> dict[str, Any]:
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **Trace.model_json_schema()}

@@ -1,0 +1,10 @@
+"""Defaults that the command line and the Python API share. Nothing is imported, so `--help` stays quick."""
+
+MODEL = "HuggingFaceTB/SmolLM3-3B"
+METHOD = "hima"
+PROMPTS = "default"
+CONCURRENCY = 8
+RETRIES = 3
+TIMEOUT_SECONDS = 300.0
+# Room for an audit in which most checks find something.
+MAX_TOKENS = 3000

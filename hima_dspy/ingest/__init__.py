@@ -1,0 +1,1 @@
+"""Files to turns to question-and-answer units."""

@@ -1,0 +1,46 @@
+"""Bytes to text, however the file was saved."""
+
+import codecs
+from pathlib import Path
+
+from hima_dspy.core.errors import InputError
+
+_BYTE_ORDER_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+    (codecs.BOM_UTF8, "utf-8-sig"),
+)
+
+
+def read_text(path: Path, warnings: list[str]) -> str:
+    try:
+        content = path.read_bytes()
+    except OSError as error:
+        raise InputError(f"Cannot open the file: {error.strerror}. Check the path and its permissions.") from None
+    for encoding in _likely_encodings(content):
+        try:
+            text = content.decode(encoding)
+        except UnicodeDecodeError:
+            continue
+        if "\0" in text:
+            break
+        if encoding == "cp1252":
+            warnings.append(f"{path.name} is not UTF-8, so it was read as Windows-1252.")
+        if not text.strip():
+            raise InputError("The file is empty.")
+        return text.replace("\r\n", "\n").replace("\r", "\n")
+    raise InputError("This is not a text file. Give a 'Speaker: text' transcript, saved as UTF-8, or TextGrids.")
+
+
+def _likely_encodings(content: bytes) -> tuple[str, ...]:
+    for mark, encoding in _BYTE_ORDER_MARKS:
+        if content.startswith(mark):
+            return (encoding,)
+    # Without a mark, UTF-16 shows itself by a zero in every other byte.
+    if content[1::2].count(0) > len(content) * 0.4:
+        return ("utf-16-le",)
+    if content[0::2].count(0) > len(content) * 0.4:
+        return ("utf-16-be",)
+    return ("utf-8", "cp1252")

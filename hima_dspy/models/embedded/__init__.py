@@ -1,0 +1,1 @@
+"""A model run in this process."""

@@ -1,0 +1,55 @@
+"""Prompts to tokens, in the model's own chat format."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from transformers import AutoTokenizer
+
+from hima_dspy.core.errors import ModelError, PromptError
+from hima_dspy.models.markers import split_marker
+
+# Some templates print today's date, which would let a score change overnight.
+_FIXED_DATE = "{%- macro strftime_now(format) -%}01 July 2025{%- endmacro -%}"
+_SLOT = "HIMA-SLOT"
+
+
+class ChatFormat:
+    def __init__(self, folder: Path) -> None:
+        self._tokenizer = AutoTokenizer.from_pretrained(folder)
+        if not self._tokenizer.chat_template:
+            raise ModelError("The model has no chat template. Choose an instruction-tuned model.")
+        layout = self._tokenizer.apply_chat_template(
+            [{"role": "system", "content": _SLOT}, {"role": "user", "content": _SLOT}],
+            tokenize=False,
+            add_generation_prompt=True,
+            enable_thinking=False,
+            chat_template=_FIXED_DATE + self._tokenizer.get_chat_template(),
+        )
+        self._opening, self._between, self._closing = str(layout).split(_SLOT)
+        added = self._tokenizer.get_added_vocab()
+        self._control = re.compile("|".join(re.escape(token) for token in added if len(token.strip()) > 1) or "(?!)")
+        self.control_tokens = frozenset(added.values())
+
+    def head(self, system: str) -> list[int]:
+        """Everything before the user's message."""
+        return self._encode(self._opening + self._plain(system) + self._between)
+
+    def tail(self, user: str, reply_start: str = "") -> list[int]:
+        """The user's message, up to the point where the model speaks."""
+        return self._encode(self._plain(user) + self._closing + self._plain(reply_start))
+
+    def first_tokens(self, answers: Sequence[str]) -> list[int]:
+        tokens = [self._encode(answer)[0] for answer in answers]
+        if len(set(tokens)) < len(tokens):
+            raise PromptError(f"The answers {list(answers)} must each start with a different token. Reword them.")
+        return tokens
+
+    def decode(self, tokens: Sequence[int]) -> str:
+        return str(self._tokenizer.decode(list(tokens), clean_up_tokenization_spaces=False))
+
+    def _plain(self, text: str) -> str:
+        return self._control.sub(split_marker, text)
+
+    def _encode(self, text: str) -> list[int]:
+        return list(self._tokenizer.encode(text, add_special_tokens=False, verbose=False))

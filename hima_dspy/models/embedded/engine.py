@@ -1,0 +1,91 @@
+"""A model in this process, asked closed questions and made to write a sentence at most."""
+
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import torch
+
+from hima_dspy.core.errors import ModelError
+from hima_dspy.models.embedded.chat import ChatFormat
+from hima_dspy.models.embedded.tree import TokenTree
+from hima_dspy.models.embedded.weights import Placement, Weights, load_weights
+
+# One per role, with room to spare; each holds a few tens of megabytes.
+KEPT_INSTRUCTIONS = 8
+MAX_WRITTEN_TOKENS = 40
+
+
+class Engine:
+    def __init__(self, folder: Path, placement: Placement) -> None:
+        self._chat = ChatFormat(folder)
+        with torch.inference_mode():
+            self._weights = load_weights(folder, placement)
+        self._instructions: dict[str, TokenTree] = {}
+        # One call already fills every core, and calls that share no pass cannot affect each other.
+        self._lock = threading.Lock()
+
+    @contextmanager
+    def reading(self, instructions: str) -> Iterator["Reading"]:
+        """Questions under one set of instructions. Interview text is forgotten on leaving."""
+        with self._lock, torch.inference_mode():
+            head = self._chat.head(instructions)
+            _check_fits(len(head), self._weights)
+            tree = self._instructions.pop(instructions, None) or TokenTree(self._weights.decoder)
+            tree.hidden_states([tree.add(head)])
+            yield Reading(tree, len(head), self._chat, self._weights)
+            tree.rewind(len(head))
+            self._instructions[instructions] = tree
+            if len(self._instructions) > KEPT_INSTRUCTIONS:
+                del self._instructions[next(iter(self._instructions))]
+
+
+class Reading:
+    def __init__(self, tree: TokenTree, head_length: int, chat: ChatFormat, weights: Weights) -> None:
+        self._tree, self._head_length, self._chat, self._weights = tree, head_length, chat, weights
+
+    def choose(self, questions: Sequence[tuple[str, Sequence[str]]]) -> list[list[float]]:
+        """For each prompt, the probabilities of its permitted answers, summing to 1."""
+        if not questions:
+            return []
+        states = self._tree.hidden_states([self._add(prompt) for prompt, _ in questions]).float().cpu()
+        if not states.isfinite().all():
+            raise ModelError("The model computed values that are not numbers. Try --device cpu, or download it again.")
+        return [
+            (self._weights.output_rows[self._chat.first_tokens(answers)].float() @ state).softmax(0).tolist()
+            for state, (_, answers) in zip(states, questions, strict=True)
+        ]
+
+    def write(self, requests: Sequence[tuple[str, str]]) -> list[str]:
+        """For each prompt and start of a reply, finish the sentence greedily, all in one batch."""
+        nodes = {row: self._add(prompt, start, MAX_WRITTEN_TOKENS) for row, (prompt, start) in enumerate(requests)}
+        written: list[list[int]] = [[] for _ in requests]
+        for _ in range(MAX_WRITTEN_TOKENS):
+            if not nodes:
+                break
+            logits = self._weights.output_layer(self._tree.hidden_states(list(nodes.values())))
+            for row, token in zip(list(nodes), logits.argmax(dim=-1).tolist(), strict=True):
+                node = nodes.pop(row)
+                if token in self._chat.control_tokens:
+                    continue
+                written[row].append(token)
+                if not any(mark in self._chat.decode([token]) for mark in ".\n"):
+                    nodes[row] = self._tree.add([token], node)
+        return [
+            (start + self._chat.decode(tokens)).strip() + (" …" if row in nodes else "")
+            for row, ((_, start), tokens) in enumerate(zip(requests, written, strict=True))
+        ]
+
+    def _add(self, prompt: str, reply_start: str = "", spare: int = 0) -> int:
+        tail = self._chat.tail(prompt, reply_start)
+        _check_fits(self._head_length + len(tail) + spare, self._weights)
+        return self._tree.add(tail, after=self._head_length - 1)
+
+
+def _check_fits(tokens: int, weights: Weights) -> None:
+    if tokens > weights.context_length:
+        raise ModelError(
+            f"A prompt of {tokens} tokens overflows the model's context of {weights.context_length}. "
+            "Choose a model with a longer context."
+        )

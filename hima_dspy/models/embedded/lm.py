@@ -1,0 +1,43 @@
+"""The embedded model as a DSPy language model."""
+
+from importlib.util import find_spec
+from typing import Any, NoReturn, Self
+
+import dspy
+
+from hima_dspy.core.errors import ModelError
+
+
+class EmbeddedLM(dspy.BaseLM):  # type: ignore[misc]
+    """Answers closed questions through `reader`; it is not a general chat model."""
+
+    def __init__(self, name: str, device: str) -> None:
+        if not (find_spec("torch") and find_spec("transformers")):
+            raise ModelError(
+                "Running a model embedded needs PyTorch and transformers. Start with ./run in a clone, "
+                'or run there: pip install ".[embedded]"'
+            )
+        from safetensors import SafetensorError
+
+        from hima_dspy.models.embedded.checkpoint import checkpoint_hash, find_checkpoint
+        from hima_dspy.models.embedded.engine import Engine
+        from hima_dspy.models.embedded.weights import choose_placement
+
+        super().__init__(name, engine=_NoChat(), cache=False)
+        folder = find_checkpoint(name)
+        placement = choose_placement(folder, device)
+        try:
+            self.reader = Engine(folder, placement)
+        except (OSError, ValueError, SafetensorError) as error:
+            cause = str(error).partition("\n")[0]
+            raise ModelError(f"Cannot load {name}: {cause} Delete {folder} and fetch it again.") from None
+        self.build = f"{checkpoint_hash(folder)}-{placement.device}-{placement.precision}"
+
+    def __deepcopy__(self, _memo: object) -> Self:
+        # Optimizers copy programs, and the copies must share the weights.
+        return self
+
+
+class _NoChat:
+    def complete(self, _request: Any) -> NoReturn:
+        raise ModelError("The embedded model only runs hima-dspy's own roles. Use a served model for other modules.")

@@ -1,0 +1,38 @@
+"""A server's failure in our own words. Its message is read but never repeated, since it can echo the prompt."""
+
+import re
+
+from dspy.utils import exceptions
+
+_OVERFLOW = re.compile(
+    r"context (?:length|size|window)|max_model_len|too many tokens|prompt is too long", re.IGNORECASE
+)
+_UNREACHABLE = re.compile(
+    r"connection (?:error|refused|reset)|cannot connect|disconnected|name or service", re.IGNORECASE
+)
+
+_REMEDIES: dict[type[Exception], str] = {
+    exceptions.LMAuthError: "The server refused the API key. Set HIMA_API_KEY, or the provider's own variable.",
+    exceptions.LMBillingError: "The provider reports a billing or quota problem.",
+    exceptions.LMUnsupportedModelError: "The server does not know this model or path. Check --model and --api-base.",
+    exceptions.LMRateLimitError: "The server kept limiting the request rate. Lower --concurrency.",
+    exceptions.LMTimeoutError: "The server kept timing out. Raise --timeout or lower --concurrency.",
+    exceptions.LMServerError: "The server kept failing. See its log.",
+    exceptions.LMInvalidRequestError: "The server rejected the request. See its log; it must support JSON schemas.",
+    exceptions.LMUnsupportedFeatureError: "The provider lacks a feature that the request needs, such as JSON schemas.",
+}
+
+
+def explain_failure(error: exceptions.LMError) -> str:
+    if isinstance(error, exceptions.ContextWindowExceededError) or _OVERFLOW.search(str(error)):
+        return (
+            "The prompt and reply overflow the model's context. "
+            "Raise the server's context length (--max-model-len or --ctx-size), or lower --max-tokens."
+        )
+    if isinstance(error, exceptions.LMTransportError) or _UNREACHABLE.search(str(error)):
+        return "Cannot reach the server, or it dropped the connection. Check that it runs at --api-base."
+    remedy = next(
+        (text for kind, text in _REMEDIES.items() if isinstance(error, kind)),
+        f"The server's answer could not be used ({type(error).__name__}). Check --model and --api-base.",
+    )
+    return f"{remedy} (HTTP {error.status})" if error.status else remedy

@@ -1,0 +1,105 @@
+"""The paper's way to read a model: one call per role, answered in JSON under a strict schema."""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from string import Template
+from typing import Any
+
+from dspy.adapters.base import Prompt
+from dspy.clients.requests import build_request
+from dspy.lm15 import Message
+from dspy.utils.exceptions import LMError
+from pydantic_core import to_jsonable_python
+
+from hima_dspy.core.errors import InvalidOutputError, ModelError
+from hima_dspy.core.seam import PROBABILITIES, REFUSED, Passage
+from hima_dspy.models.failures import explain_failure
+from hima_dspy.models.logprobs import number_probabilities
+from hima_dspy.models.markers import defuse
+from hima_dspy.models.schema import parse_reply, reply_schema, to_outputs
+from hima_dspy.models.slots import Slot, passages, slots_of, usable_demos, wordings
+
+# A tokenizer makes about one token, or more, of each word and each run of punctuation.
+_PIECE = re.compile(r"\w+|[^\w\s]+")
+MIN_TOKENS_PER_PIECE = 0.8
+# No model has a smaller context, so a lower count is a server that does not count.
+SMALLEST_CONTEXT = 256
+
+
+def generate_outputs(
+    lm: Any, options: Mapping[str, Any], signature: Any, demos: list[Any], inputs: Mapping[str, Any]
+) -> dict[str, Any]:
+    given = passages(signature, inputs)
+    slots = slots_of(signature, given)
+    schema = {"name": signature.__name__, "schema": reply_schema(slots), "strict": True}
+    options = {**options, "response_format": {"type": "json_schema", "json_schema": schema}}
+    system = _system_message(signature)
+    examples = [text for demo in usable_demos(signature, demos) for text in _example(signature, demo)]
+    request = _user_message(given)
+
+    def attempt(last_message: str, refused: list[str]) -> dict[str, Any]:
+        response = _call(lm, options, system, [*examples, last_message])
+        reply = parse_reply(response.text or "")
+        outputs = to_outputs(signature, slots, reply)
+        return {**outputs, PROBABILITIES: number_probabilities(slots, reply, response.logprobs or ()), REFUSED: refused}
+
+    try:
+        return attempt(request, [])
+    except InvalidOutputError as error:
+        problem = str(error)
+    repair = Template(next(iter(wordings(signature).values())).repair).safe_substitute(problem=problem)
+    try:
+        return attempt(f"{request}\n\n{repair}", [problem])
+    except InvalidOutputError as error:
+        raise InvalidOutputError(
+            f"The model's {signature.__name__} reply was invalid twice ({error}). "
+            "Use a server that enforces JSON schemas, or a stronger model."
+        ) from None
+
+
+def _call(lm: Any, options: Mapping[str, Any], system: str, conversation: Sequence[str]) -> Any:
+    messages = [(Message.assistant if turn % 2 else Message.user)(text) for turn, text in enumerate(conversation)]
+    try:
+        response = lm(build_request(lm, Prompt(system=system, messages=tuple(messages)), dict(options)))
+    except LMError as error:
+        # The cause is dropped because a server's message can echo the prompt.
+        raise ModelError(explain_failure(error)) from None
+    if response.finish_reason == "length":
+        raise ModelError("The model's reply was cut off. Raise --max-tokens or the server's context length.")
+    if response.finish_reason == "content_filter":
+        raise ModelError("The provider's content filter blocked the reply. Use a model that you serve yourself.")
+    read = response.usage.input_tokens or 0
+    sent = int(MIN_TOKENS_PER_PIECE * sum(len(_PIECE.findall(text)) for text in (system, *conversation)))
+    if SMALLEST_CONTEXT <= read < sent:
+        raise ModelError(
+            f"The server read {read} tokens of a prompt of at least {sent}, so it dropped part of the interview. "
+            "Raise its context length (OLLAMA_CONTEXT_LENGTH, --max-model-len or --ctx-size)."
+        )
+    return response
+
+
+def _system_message(signature: Any) -> str:
+    fields = "\n".join(f"{name}: {field.json_schema_extra['desc']}" for name, field in signature.output_fields.items())
+    replies = dict.fromkeys(wording.reply for wording in wordings(signature).values())
+    return defuse("\n\n".join([signature.instructions, fields, *replies]))
+
+
+def _user_message(given: Mapping[str, Passage]) -> str:
+    sections = [f"# {name}\n{each.text}\n{each.details}".strip() for name, each in given.items() if each.text]
+    return defuse("\n\n".join(sections))
+
+
+def _example(signature: Any, demo: Any) -> tuple[str, str]:
+    given = passages(signature, demo)
+    outputs = to_jsonable_python({name: demo[name] for name in signature.output_fields})
+    reply = _open_values(slots_of(signature, given), outputs)
+    return _user_message(given), defuse(json.dumps(reply, ensure_ascii=False))
+
+
+def _open_values(slots: Sequence[Slot], values: dict[str, Any]) -> dict[str, Any]:
+    return {
+        slot.name: _open_values(slot.children, value) if isinstance(value := values[slot.name], dict) else value
+        for slot in slots
+        if not slot.is_closed
+    }

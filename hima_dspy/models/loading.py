@@ -1,0 +1,33 @@
+"""From a model's name to a DSPy language model."""
+
+from pathlib import Path
+from typing import Any
+
+from hima_dspy.core.errors import UsageError
+from hima_dspy.models.options import ModelOptions
+
+
+def load_lm(name: str, options: ModelOptions) -> Any:
+    if not name.strip() or (name.endswith("/") and not Path(name).is_dir()):
+        raise UsageError(f"'{name}' is not a model's name or folder.")
+    is_litellm = not Path(name).is_dir() and _is_litellm_name(name)
+    if is_litellm or options.api_base:
+        if not is_litellm:
+            raise UsageError(f"--api-base needs a served model. Did you mean --model hosted_vllm/{name}?")
+        from hima_dspy.models.served import load_served
+
+        return load_served(name, options)
+    from hima_dspy.models.embedded.lm import EmbeddedLM
+
+    return EmbeddedLM(name, options.device)
+
+
+def _is_litellm_name(name: str) -> bool:
+    provider, slash, _ = name.partition("/")
+    # Providers are lower-case words. Ruling a name out here saves the seconds that importing litellm takes.
+    if slash and not (provider.islower() and provider[0].isalpha()):
+        return False
+    import litellm
+
+    litellm.suppress_debug_info = True
+    return provider in litellm.provider_list if slash else name in litellm.model_list

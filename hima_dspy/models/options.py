@@ -1,0 +1,20 @@
+"""How to reach and run a model."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from hima_dspy.core.frozen import Frozen
+
+Device = Literal["auto", "cpu", "cuda", "mps"]
+
+
+class ModelOptions(Frozen):
+    api_base: tuple[str, ...]
+    api_key: str | None = Field(repr=False)
+    allow_remote: bool
+    concurrency: int = Field(ge=1)
+    retries: int = Field(ge=0)
+    timeout: float = Field(gt=0)
+    max_tokens: int = Field(ge=1)
+    device: Device

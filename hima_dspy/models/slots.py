@@ -1,0 +1,88 @@
+"""A signature's outputs as a tree of slots, narrowed to what one call permits."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from types import NoneType, UnionType
+from typing import Any, Literal, Union, get_args, get_origin
+
+from pydantic import BaseModel
+from pydantic.fields import FieldInfo
+
+from hima_dspy.core.seam import WORDING, Passage, ProbabilityOf, Question, Wording
+
+Kind = Literal["group", "choice", "citations", "probability", "text"]
+
+
+@dataclass(frozen=True)
+class Slot:
+    path: str
+    kind: Kind
+    passage: Passage
+    question: Question | None
+    is_optional: bool = False
+    is_closed: bool = False
+    options: tuple[Any, ...] = ()
+    children: tuple["Slot", ...] = ()
+    probability_of: str = ""
+
+    @property
+    def name(self) -> str:
+        return self.path.rpartition(".")[2]
+
+    def sibling(self, name: str) -> str:
+        return self.path.removesuffix(self.name) + name
+
+
+def wordings(signature: Any) -> dict[str, Wording]:
+    return {
+        name: Wording.model_validate(field.json_schema_extra[WORDING])
+        for name, field in signature.output_fields.items()
+    }
+
+
+def passages(signature: Any, inputs: Mapping[str, Any]) -> dict[str, Passage]:
+    """Saved demonstrations come back as plain dictionaries, so each value is validated."""
+    return {name: Passage.model_validate(inputs[name]) for name in signature.input_fields}
+
+
+def slots_of(signature: Any, given: Mapping[str, Passage]) -> list[Slot]:
+    return [
+        _slot(name, signature.output_fields[name], given[wording.source], wording)
+        for name, wording in wordings(signature).items()
+    ]
+
+
+def usable_demos(signature: Any, demos: list[Any]) -> list[Any]:
+    """Optimizers also hand whole-program examples to every predictor; those are not this role's."""
+    return [demo for demo in demos if all(name in demo for name in signature.fields)]
+
+
+def _slot(path: str, field: FieldInfo, passage: Passage, wording: Wording) -> Slot:
+    annotation: Any = field.annotation
+    question = wording.questions.get(path)
+    is_optional = get_origin(annotation) in (Union, UnionType)
+    if is_optional:
+        (annotation,) = (option for option in get_args(annotation) if option is not NoneType)
+    if annotation is bool:
+        return Slot(path, "choice", passage, question, options=(True, False))
+    if get_origin(annotation) is Literal:
+        return Slot(path, "choice", passage, question, options=get_args(annotation))
+    if get_origin(annotation) is list:
+        return Slot(path, "citations", passage, question, options=(*passage.choices, *passage.also_shown))
+    if annotation is float:
+        (marker,) = (each for each in field.metadata if isinstance(each, ProbabilityOf))
+        parent = path.rpartition(".")[0]
+        subject = f"{parent}.{marker.sibling}" if marker.sibling else parent
+        return Slot(path, "probability", passage, question, probability_of=subject)
+    if issubclass(annotation, BaseModel):
+        children = [_slot(f"{path}.{name}", child, passage, wording) for name, child in annotation.model_fields.items()]
+        return Slot(
+            path,
+            "group",
+            passage,
+            question,
+            is_optional=is_optional and path not in passage.required,
+            is_closed=path in passage.closed,
+            children=tuple(children),
+        )
+    return Slot(path, "text", passage, question)

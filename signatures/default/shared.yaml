@@ -1,0 +1,61 @@
+# Text that every role uses. docs/prompts.md describes the format.
+format_version: 1
+
+scale: [not at all, several days, more than half the days, nearly every day]
+
+# wording: the PHQ-8 item. symptom and topic: short forms that fit into a question.
+# lexicon: whole words that the router falls back on when grounding links nothing to the item.
+rubrics:
+  anhedonia:
+    wording: Little interest or pleasure in doing things
+    symptom: loss of interest or pleasure
+    topic: enjoyment of hobbies and activities
+    lexicon: [enjoy, enjoyed, enjoying, enjoyment, pleasure, interest, disinterested, uninterested, hobby, hobbies,
+              motivation, unmotivated]
+  depressed_mood:
+    wording: Feeling down, depressed, or hopeless
+    symptom: low mood or depression
+    topic: mood
+    lexicon: [mood, depressed, depression, hopeless, sad, unhappy, miserable, tearful, crying, feeling down, feeling low]
+  sleep:
+    wording: Trouble falling or staying asleep, or sleeping too much
+    symptom: sleep problems
+    topic: sleep
+    lexicon: [sleep, sleeping, slept, asleep, insomnia, awake, oversleep, nightmares]
+  fatigue:
+    wording: Feeling tired or having little energy
+    symptom: tiredness or low energy
+    topic: tiredness or energy
+    lexicon: [tired, tiredness, energy, exhausted, fatigue, fatigued, drained, lethargic, worn out]
+  appetite:
+    wording: Poor appetite or overeating
+    symptom: poor appetite or overeating
+    topic: appetite or eating
+    lexicon: [appetite, hungry, overeating, binge, not eating]
+  self_worth:
+    wording: Feeling bad about yourself, or that you are a failure or have let yourself or your family down
+    symptom: guilt or low self-worth
+    topic: self-esteem, guilt or sense of failure
+    lexicon: [failure, guilt, guilty, worthless, useless, ashamed, burden, self-esteem]
+  concentration:
+    wording: Trouble concentrating on things, such as reading the newspaper or watching television
+    symptom: trouble concentrating
+    topic: concentration
+    lexicon: [concentrate, concentrating, concentration, focus, focusing, distracted, forgetful]
+  psychomotor:
+    wording: >-
+      Moving or speaking so slowly that other people could have noticed, or the opposite, being so fidgety or
+      restless that you have been moving around a lot more than usual
+    symptom: restlessness or slowed movement and speech
+    topic: restlessness or slowed movement
+    lexicon: [restless, fidgety, fidgeting, agitated, pacing, sluggish, slowed, sit still]
+
+repair: "Your last reply could not be used: $problem. Reply again, with only the JSON object described."
+
+# The audit's checks, as a specialist or the aggregator is told of them.
+checks:
+  unsupported_score: The cited words may not support the score.
+  missing_time_or_frequency: The cited words do not say when or how often.
+  repeated_or_conflicting: The evidence may conflict, or be counted twice.
+  somatic_affective: A physical cause may have been taken for depression, or the reverse.
+  text_audio: The voice and the words disagree.
