@@ -34,8 +34,10 @@ class Aggregator(Role):
         units: Mapping[str, Unit],
     ) -> tuple[list[Amendment], list[Rejection]]:
         symptoms = [each for each in judgments if each.score > 0 and each.supporting]
-        context = self.render("interview", exchanges=compact(list(units.values())), symptoms=symptoms, units=units)
-        inputs = {"interview": Passage(text=context)}
+        cited = {quote.unit for each in judgments for quote in each.quotes}
+        overview = self.render("overview", symptoms=symptoms, cited=[units[unit] for unit in units if unit in cited])
+        context = self.render("interview", exchanges=compact(list(units.values())))
+        inputs = {"interview": Passage(text=overview, details=context)}
         selected: dict[Item, dict[str, Quote]] = {}
         for judgment in judgments:
             item = judgment.item

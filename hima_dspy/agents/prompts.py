@@ -3,13 +3,14 @@
 from functools import cache
 from importlib.resources import files
 from importlib.resources.abc import Traversable
+from itertools import product
 from pathlib import Path
 from typing import Any, Literal
 
 import yaml
 from jinja2 import StrictUndefined, Template, TemplateError
 from jinja2.sandbox import SandboxedEnvironment
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 
 from hima_dspy import defaults
 from hima_dspy.core.errors import PromptError
@@ -19,13 +20,15 @@ from hima_dspy.core.phq8 import Item
 from hima_dspy.core.seam import Question
 from hima_dspy.core.text import first_words, last_words
 
-_FILES = ("shared", "grounding", "specialist", "auditor", "aggregator")
+_ROLES = ("grounding", "specialist", "auditor", "aggregator")
 
 
 class Rubric(Frozen):
     wording: str
     symptom: str
+    forms: tuple[str, ...] = Field(min_length=1, max_length=2)
     topic: str
+    faculty: str
     lexicon: tuple[str, ...]
 
 
@@ -42,6 +45,7 @@ class RolePrompts(Frozen):
     passages: dict[str, str]
     outputs: dict[str, str]
     reply: str
+    answering: str = ""
     questions: dict[str, Question]
 
 
@@ -71,16 +75,22 @@ def load_prompts(variant: str | Path = defaults.PROMPTS) -> Prompts:
     folder = shipped / str(variant) if variant in names else Path(variant)
     if not folder.is_dir():
         raise PromptError(f"There is no prompt variant '{variant}'. Give a folder, or one of: {', '.join(names)}.")
-    content = _overlay(_read_folder(shipped / defaults.PROMPTS), _read_folder(folder))
+    default = _read_folder(shipped / defaults.PROMPTS)
+    content = _overlay(default, _read_folder(folder))
     try:
-        return Prompts.model_validate({"name": folder.name, **content})
+        prompts = Prompts.model_validate({"name": folder.name, **content})
     except ValidationError as error:
         raise PromptError(f"Prompts '{variant}': {explain(error, name_extras=True)}.") from None
+    for role, part in product(_ROLES, ("passages", "outputs")):
+        if unused := sorted(content[role][part].keys() - default[role][part].keys()):
+            known = ", ".join(default[role][part])
+            raise PromptError(f"Prompts '{variant}': {role}.{part} has no '{unused[0]}'. Use one of: {known}.")
+    return prompts
 
 
 def _read_folder(folder: Traversable) -> dict[str, Any]:
     content = {}
-    expected = [f"{name}.yaml" for name in _FILES]
+    expected = [f"{name}.yaml" for name in ("shared", *_ROLES)]
     found = [file for file in folder.iterdir() if file.name.endswith((".yaml", ".yml")) and file.name[0] != "."]
     if not found or any(file.name not in expected for file in found):
         raise PromptError(f"{folder}: a variant holds one or more of {', '.join(expected)}, and no other YAML file.")

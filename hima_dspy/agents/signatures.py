@@ -38,7 +38,9 @@ def build_signature(
         key = EACH_ITEM if output.item else field_name
         field = dspy.OutputField(desc=prompts.render(role.outputs[key], output.item))
         field.json_schema_extra[WORDING] = Wording(
+            task=name,
             source=output.source,
+            answering=prompts.render(role.answering),
             reply=prompts.render(role.reply),
             repair=prompts.shared.repair,
             questions={
@@ -54,7 +56,7 @@ def build_signature(
 def _rendered(question: Question, prompts: Prompts, item: Item | None) -> Question:
     return question.model_copy(
         update={
-            "ask": tuple(prompts.render(ask, item) for ask in question.ask),
+            "ask": tuple(filter(None, (prompts.render(ask, item) for ask in question.ask))),
             "cases": {value: prompts.render(ask, item) for value, ask in question.cases.items()},
             "reply_start": prompts.render(question.reply_start, item),
         }
@@ -69,15 +71,15 @@ def _check_questions(where: str, questions: Mapping[str, Question], outputs: Map
         if path not in types:
             raise PromptError(f"{where}: the question '{path}' matches no output. Use one of: {', '.join(types)}.")
         earlier = list(types)[: list(types).index(path)]
-        if question.only_if and f"{path.rpartition('.')[0]}.{question.only_if}" not in earlier:
+        if any(f"{path.rpartition('.')[0]}.{name}" not in earlier for name in question.only_if):
             raise PromptError(f"{where}: only_if in '{path}' must name an earlier field beside it.")
         options = get_args(types[path]) if get_origin(types[path]) is Literal else ()
         if not {*question.answers, *question.cases} <= set(map(str, options)):
             raise PromptError(f"{where}: the answers and cases of '{path}' may only name {list(options)}.")
         if options and (question.cases or question.only_if) and question.otherwise not in options:
             raise PromptError(f"{where}: otherwise in '{path}' must be one of {list(options)}.")
-        if len(question.ask) > 1 and (options or types[path] is str or get_origin(types[path]) is list):
-            raise PromptError(f"{where}: '{path}' is not a single yes or no, so it takes one question.")
+        if len(question.ask) > 1 and (options or types[path] is str):
+            raise PromptError(f"{where}: '{path}' is not answered by yes or no, so it takes one question.")
 
 
 def _paths(path: str, annotation: Any) -> Iterator[tuple[str, Any]]:

@@ -57,13 +57,13 @@ class Specialist(Role):
         if not records:
             return Passage(text="", closed=(item.value,))
         issues = [finding for finding in findings if finding.item == item]
+        exchanges = {
+            each.quote.unit: self.render("exchange", record=each, unit=units[each.quote.unit]) for each in records
+        }
         return Passage(
-            text=self.render("evidence", item, records=records, units=units, previous=previous, findings=issues),
-            details=self.render("routing", records=records),
-            choices={
-                record.quote.unit: self.render("choice", quote=record.quote, unit=units[record.quote.unit])
-                for record in records
-            },
+            text=self.render("review", item, previous=previous, findings=issues) if previous else "",
+            details=self.render("evidence", item, records=records, exchanges=exchanges, previous=previous),
+            choices=exchanges,
             required=(item.value,) if issues or not findings else (),
         )
 

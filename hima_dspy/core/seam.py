@@ -29,7 +29,7 @@ class Passage(Frozen):
 
     text: str
     details: str = ""
-    """Shown only to a model that generates JSON: ids and metadata that a closed question has no use for."""
+    """Shown only to a model that generates JSON: all that a small model is better asked without."""
     choices: dict[str, str] = Field(default_factory=dict)
     """Ids worth citing, with their words."""
     also_shown: tuple[str, ...] = ()
@@ -44,9 +44,9 @@ class Question(Frozen):
     """How one output is asked for when a model is read through its token probabilities."""
 
     ask: tuple[str, ...] = ()
-    """The question. A yes-or-no output may have several, and the strongest yes counts."""
+    """The question. Yes-or-no outputs and citations may have several, and the strongest yes counts."""
     cases: dict[str, str] = Field(default_factory=dict)
-    """Instead of `ask`, a yes-or-no question per value. The first yes wins, and with none `otherwise` is taken."""
+    """Instead of `ask`, a yes-or-no question per value. The strongest yes wins, and with none `otherwise` is taken."""
     negate: bool = False
     """The output is true when the answer is No. Small models answer positive questions better."""
     alone: bool = False
@@ -59,16 +59,16 @@ class Question(Frozen):
     """`mean` takes the number nearest to the expected value."""
     at_least: int = Field(default=0, ge=0)
     """Cite this many of the likeliest choices even below the threshold."""
-    only_if: str | None = None
-    """An earlier sibling field; when that is empty, zero or false, `otherwise` is taken without asking."""
+    only_if: tuple[str, ...] = ()
+    """Earlier sibling fields. If none of them found anything, `otherwise` is taken without asking."""
     otherwise: Any = None
     reply_start: str = ""
     """The first words of a written answer."""
 
-    @field_validator("ask", mode="before")
+    @field_validator("ask", "only_if", mode="before")
     @classmethod
-    def _one_or_many(cls, ask: object) -> object:
-        return (ask,) if isinstance(ask, str) else ask
+    def _one_or_many(cls, value: object) -> object:
+        return (value,) if isinstance(value, str) else value
 
     @model_validator(mode="after")
     def _asks_one_way(self) -> Self:
@@ -80,10 +80,14 @@ class Question(Frozen):
 class Wording(Frozen):
     """The prompt text that belongs to one output field."""
 
+    task: str
+    """The signature's name, which DSPy drops when an optimizer rewrites the instructions."""
     source: str
     """The input field that this output is about."""
     reply: str
     """Describes the JSON to a model that generates it."""
+    answering: str
+    """Follows the instructions for a model that answers closed questions."""
     repair: str
     """Asks for another try; `$problem` says what was wrong."""
     questions: dict[str, Question]

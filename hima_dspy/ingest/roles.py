@@ -13,6 +13,10 @@ _INTERVIEWER_NAME = re.compile(
     r"\b(interviewer|doctor|dr|gp|clinician|physician|psychiatrist|psychologist|therapist|counsell?or|nurse"
     r"|researcher|assessor|ellie)\b"
 )
+_COMPANION_NAME = re.compile(
+    r"\b(mother|father|mum|mom|dad|parent|wife|husband|partner|spouse|son|daughter|sister|brother|relative|friend"
+    r"|carer|caregiver|interpreter)\b"
+)
 # The interviewer must ask this many times as often as the other speaker, or we do not guess.
 CLEAR_ASKING_RATIO = 2
 _MAX_NAMES_SHOWN = 6
@@ -20,6 +24,8 @@ _MAX_NAMES_SHOWN = 6
 
 def role_in_name(name: str) -> SpeakerRole | None:
     plain = re.sub(r"[_\d]+", " ", name.casefold())
+    if _COMPANION_NAME.search(plain):
+        return "other"
     if _PARTICIPANT_NAME.search(plain):
         return "participant"
     return "interviewer" if _INTERVIEWER_NAME.search(plain) else None
@@ -40,8 +46,8 @@ def assign_roles(
 
     rest = [name for name in speakers if name != chosen]
     interviewers = [name for name in rest if role_in_name(name) == "interviewer"]
-    if rest and not interviewers:
-        interviewers = [max(rest, key=questions.__getitem__)]
+    if not interviewers and (unnamed := [name for name in rest if role_in_name(name) != "other"]):
+        interviewers = [max(unnamed, key=questions.__getitem__)]
     roles: dict[str, SpeakerRole] = {name: "interviewer" if name in interviewers else "other" for name in rest}
     if others := [name for name in rest if name not in interviewers]:
         warnings.append(f"Neither interviewer nor participant, so never used as evidence: {_listed(others)}.")
@@ -56,6 +62,7 @@ def _named(speakers: list[str], participant: str) -> str:
 
 
 def _guess(speakers: list[str], questions: Counter[str]) -> str:
+    # Beside a patient, "Mother" is a companion; alone with an interviewer, she is the one being interviewed.
     unnamed = [name for name in speakers if role_in_name(name) != "interviewer"]
     if not unnamed:
         raise InputError(

@@ -12,7 +12,7 @@ MAX_ANSWER_WORDS = 200
 TURN_GAP_SECONDS = 2.0
 
 _ACKNOWLEDGEMENTS = frozenset(
-    "ah alright cool er fine good great hm hmm i k mhm mm mm-hm mm-hmm mmm oh ohh ok okay right see sure uh uh-huh "
+    "ah alright cool er fine good great hm hmm huh i k mhm mm mm-hm mm-hmm mmm oh ohh ok okay right see sure uh uh-huh "
     "um yeah yep yes".split()
 )
 # A question made only of these words names no subject of its own.
@@ -23,6 +23,7 @@ _FOLLOW_UP_WORDS = _ACKNOWLEDGEMENTS | frozenset(
     "started tell that that's the then think this time times two was way week weeks what what's when why would "
     "you".split()
 )
+_REQUEST_WORDS = frozenset("describe explain how talk tell what what's when where who why".split())
 _POINTS_BACK = frozenset("example explain it it's long many mean more much often on since that that's this why".split())
 
 
@@ -81,7 +82,7 @@ def _moves_on(earlier: Turn, later: Turn) -> bool:
     """Whether the interviewer left `earlier` unanswered, so that it must not colour the next answer."""
     if earlier.end is not None and later.start is not None and later.start - earlier.end < TURN_GAP_SECONDS:
         return False
-    if "?" in earlier.text and "?" not in later.text:
+    if "?" in earlier.text and "?" not in later.text and not _REQUEST_WORDS & set(words(later.text)):
         return False
     return not _is_follow_up(later.text)
 

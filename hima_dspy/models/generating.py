@@ -18,7 +18,7 @@ from hima_dspy.models.failures import explain_failure
 from hima_dspy.models.logprobs import number_probabilities
 from hima_dspy.models.markers import defuse
 from hima_dspy.models.schema import parse_reply, reply_schema, to_outputs
-from hima_dspy.models.slots import Slot, passages, slots_of, usable_demos, wordings
+from hima_dspy.models.slots import Slot, passages, role_wording, slots_of, usable_demos
 
 # A tokenizer makes about one token, or more, of each word and each run of punctuation.
 _PIECE = re.compile(r"\w+|[^\w\s]+")
@@ -32,7 +32,8 @@ def generate_outputs(
 ) -> dict[str, Any]:
     given = passages(signature, inputs)
     slots = slots_of(signature, given)
-    schema = {"name": signature.__name__, "schema": reply_schema(slots), "strict": True}
+    wording = role_wording(signature)
+    schema = {"name": wording.task, "schema": reply_schema(slots), "strict": True}
     options = {**options, "response_format": {"type": "json_schema", "json_schema": schema}}
     system = _system_message(signature)
     examples = [text for demo in usable_demos(signature, demos) for text in _example(signature, demo)]
@@ -48,12 +49,12 @@ def generate_outputs(
         return attempt(request, [])
     except InvalidOutputError as error:
         problem = str(error)
-    repair = Template(next(iter(wordings(signature).values())).repair).safe_substitute(problem=problem)
+    repair = Template(wording.repair).safe_substitute(problem=problem)
     try:
         return attempt(f"{request}\n\n{repair}", [problem])
     except InvalidOutputError as error:
         raise InvalidOutputError(
-            f"The model's {signature.__name__} reply was invalid twice ({error}). "
+            f"The model's {wording.task} reply was invalid twice ({error}). "
             "Use a server that enforces JSON schemas, or a stronger model."
         ) from None
 
@@ -81,13 +82,12 @@ def _call(lm: Any, options: Mapping[str, Any], system: str, conversation: Sequen
 
 def _system_message(signature: Any) -> str:
     fields = "\n".join(f"{name}: {field.json_schema_extra['desc']}" for name, field in signature.output_fields.items())
-    replies = dict.fromkeys(wording.reply for wording in wordings(signature).values())
-    return defuse("\n\n".join([signature.instructions, fields, *replies]))
+    return defuse("\n\n".join([signature.instructions, fields, role_wording(signature).reply]))
 
 
 def _user_message(given: Mapping[str, Passage]) -> str:
-    sections = [f"# {name}\n{each.text}\n{each.details}".strip() for name, each in given.items() if each.text]
-    return defuse("\n\n".join(sections))
+    bodies = {name: f"{each.text}\n{each.details}".strip() for name, each in given.items()}
+    return defuse("\n\n".join(f"# {name}\n{body}" for name, body in bodies.items() if body))
 
 
 def _example(signature: Any, demo: Any) -> tuple[str, str]:

@@ -33,11 +33,26 @@ def unasked_value(slot: Slot) -> Any:
     return list(slot.passage.choices) if slot.kind == "citations" else ""
 
 
-def asks(slot: Slot, question: Question) -> list[str]:
+def is_wanted(question: Question, earlier: Sequence[tuple[Slot, Any]]) -> bool:
+    """Whether `only_if` is met. A field that is empty, or fell back to its `otherwise`, found nothing."""
+    found = [
+        bool(value) and not (slot.question and value == slot.question.otherwise)
+        for slot, value in earlier
+        if slot.name in question.only_if
+    ]
+    return not found or any(found)
+
+
+def asks(slot: Slot, question: Question, earlier: Sequence[tuple[Slot, Any]]) -> list[str]:
+    """`earlier` holds the sibling fields decided so far, which a question may name, as in `$score`."""
+    choices = slot.passage.choices
+    cited = {key for sibling, value in earlier if sibling.kind == "citations" for key in value if key in choices}
+    values = {sibling.name: value for sibling, value in earlier}
+    values["cited"] = "\n".join(choices[key] for key in sorted(cited))
+    templates = [Template(ask) for ask in (*question.ask, *question.cases.values())]
     if slot.kind == "citations":
-        template = Template(question.ask[0])
-        return [template.safe_substitute(id=key, words=text) for key, text in slot.passage.choices.items()]
-    return [*question.ask, *question.cases.values()]
+        return [each.safe_substitute(values, id=key, words=choices[key]) for key in choices for each in templates]
+    return [each.safe_substitute(values) for each in templates]
 
 
 def answers(slot: Slot, question: Question) -> list[str]:
@@ -56,36 +71,33 @@ def decide(slot: Slot, question: Question, probabilities: Sequence[Sequence[floa
         return Decision(slot.options[position], shares[position], shares)
     true = [row[0] for row in probabilities]
     if slot.kind == "citations":
-        ranked = sorted(zip(slot.passage.choices, true, strict=True), key=lambda pair: -pair[1])
+        strongest = [max(true[start : start + len(question.ask)]) for start in range(0, len(true), len(question.ask))]
+        ranked = sorted(zip(slot.passage.choices, strongest, strict=True), key=lambda pair: -pair[1])
         cited = [key for rank, (key, yes) in enumerate(ranked) if yes >= question.threshold or rank < question.at_least]
         # The list is only as certain as its most doubtful decision.
         return Decision(cited, min(yes if key in cited else 1 - yes for key, yes in ranked))
-    if question.cases:
-        options = {str(option): option for option in slot.options}
-        for name, yes in zip(question.cases, true, strict=True):
-            if yes >= question.threshold:
-                return Decision(options[name], yes)
-        return Decision(question.otherwise, 1 - max(true))
-    is_true = max(true) >= question.threshold
-    return Decision(is_true, max(true) if is_true else 1 - max(true))
+    if max(true) < question.threshold:
+        return Decision(question.otherwise if question.cases else False, 1 - max(true))
+    if not question.cases:
+        return Decision(True, max(true))
+    winner = list(question.cases)[true.index(max(true))]
+    return Decision(next(option for option in slot.options if str(option) == winner), max(true))
 
 
-def worked_answers(slot: Slot, question: Question, value: Any) -> list[tuple[str, str]]:
+def worked_answers(slot: Slot, question: Question, earlier: Sequence[tuple[Slot, Any]], value: Any) -> list[str]:
     """The questions and answers that lead to `value`, for a demonstration."""
+    asked, permitted = asks(slot, question, earlier), answers(slot, question)
     if _is_multiple_choice(slot, question):
         positions = [slot.options.index(value)]
     elif slot.kind == "citations":
         positions = [int(key not in value) for key in slot.passage.choices]
     elif question.cases:
         positions = [int(name != str(value)) for name in question.cases]
-        # Nothing is known of the cases after the first yes.
-        positions = positions[: positions.index(0) + 1] if 0 in positions else positions
-    elif value and len(question.ask) > 1:
-        # Which of the questions was answered yes is not recorded.
-        return [(" ".join(question.ask), answers(slot, question)[0])]
     else:
-        positions = [int(not value)] * len(question.ask)
-    return [(ask, answers(slot, question)[each]) for ask, each in zip(asks(slot, question), positions, strict=False)]
+        positions = [int(not value)]
+    # Which of several questions earned the yes is not recorded, so they share their answer.
+    size = len(asked) // len(positions)
+    return ["\n".join([*asked[row * size : (row + 1) * size], permitted[each]]) for row, each in enumerate(positions)]
 
 
 def _is_multiple_choice(slot: Slot, question: Question) -> bool:

@@ -1,16 +1,24 @@
 """The embedded way to read a model: every closed output is a short question, answered by token probabilities."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from string import Template
 from typing import Any, Protocol
 
 from pydantic_core import to_jsonable_python
 
 from hima_dspy.core.seam import PROBABILITIES, REFUSED, Passage, Question
 from hima_dspy.models.markers import defuse
-from hima_dspy.models.questions import Decision, answers, asks, decide, needs_asking, unasked_value, worked_answers
+from hima_dspy.models.questions import (
+    Decision,
+    answers,
+    asks,
+    decide,
+    is_wanted,
+    needs_asking,
+    unasked_value,
+    worked_answers,
+)
 from hima_dspy.models.schema import to_outputs
-from hima_dspy.models.slots import Slot, passages, slots_of, usable_demos, wordings
+from hima_dspy.models.slots import Slot, passages, role_wording, slots_of, usable_demos, wordings
 
 
 class Reader(Protocol):
@@ -22,11 +30,11 @@ class Reader(Protocol):
 def score_outputs(lm: Any, signature: Any, demos: list[Any], inputs: Mapping[str, Any]) -> dict[str, Any]:
     examples = [_example(signature, demo) for demo in usable_demos(signature, demos)]
     form = _Form(signature, passages(signature, inputs))
-    with lm.reader.reading(defuse("\n\n".join([signature.instructions, *examples]))) as reader:
+    instructions = "\n\n".join([signature.instructions, *examples, role_wording(signature).answering])
+    with lm.reader.reading(defuse(instructions.strip())) as reader:
         form.fill(reader)
     outputs = to_outputs(signature, form.slots, form.result(form.slots))
-    distributions = {path: list(decision.distribution) for path, decision in form.decisions.items()}
-    return {**outputs, PROBABILITIES: distributions, REFUSED: []}
+    return {**outputs, PROBABILITIES: form.distributions(), REFUSED: []}
 
 
 class _Form:
@@ -34,7 +42,8 @@ class _Form:
 
     def __init__(self, signature: Any, given: Mapping[str, Passage]) -> None:
         self.slots = slots_of(signature, given)
-        self.decisions: dict[str, Decision] = {}
+        self._decisions: dict[str, Decision] = {}
+        self._decided: list[tuple[Slot, Any]] = []
         sources = {wording.source for wording in wordings(signature).values()}
         self._shared = [passage.text for name, passage in given.items() if name not in sources]
 
@@ -45,11 +54,12 @@ class _Form:
             # The list grows as groups open.
             for slot in waiting:
                 question = slot.question
-                condition = slot.sibling(question.only_if) if question and question.only_if else None
-                if condition and condition not in self.decisions:
+                conditions = [self._decisions.get(slot.sibling(name)) for name in question.only_if] if question else []
+                if None in conditions:
                     later.append(slot)
-                elif question and condition and not self.decisions[condition].value:
-                    self._settle(slot, Decision(question.otherwise, self.decisions[condition].certainty))
+                elif question and not is_wanted(question, self._siblings(slot)):
+                    certainty = min(each.certainty for each in conditions if each)
+                    self._settle(slot, Decision(question.otherwise, certainty))
                 elif question and slot.kind == "text":
                     to_write.append((slot, question))
                 elif question and needs_asking(slot, question):
@@ -57,22 +67,27 @@ class _Form:
                 else:
                     waiting += self._settle(slot, Decision(unasked_value(slot)))
             waiting = later + self._ask(reader, to_ask)
-        self._write(reader, to_write)
+        # Text comes last, so that it explains decisions and cannot sway them.
+        texts = reader.write([(self._prompts(slot, question)[0], question.reply_start) for slot, question in to_write])
+        for (slot, _), text in zip(to_write, texts, strict=True):
+            self._settle(slot, Decision(text))
+
+    def distributions(self) -> dict[str, list[float]]:
+        return {path: list(decision.distribution) for path, decision in self._decisions.items()}
 
     def result(self, slots: Sequence[Slot]) -> dict[str, Any]:
         def value(slot: Slot) -> Any:
             if slot.kind == "probability":
-                return self.decisions[slot.probability_of].certainty
+                return self._decisions[slot.probability_of].certainty
             if slot.kind == "group":
-                return self.result(slot.children) if self.decisions[slot.path].value else None
-            return self.decisions[slot.path].value
+                return self.result(slot.children) if self._decisions[slot.path].value else None
+            return self._decisions[slot.path].value
 
         return {slot.name: value(slot) for slot in slots}
 
     def _ask(self, reader: Reader, slots: list[tuple[Slot, Question]]) -> list[Slot]:
         batches = [
-            [(self._prompt(slot, question, ask), answers(slot, question)) for ask in asks(slot, question)]
-            for slot, question in slots
+            [(prompt, answers(slot, question)) for prompt in self._prompts(slot, question)] for slot, question in slots
         ]
         replies = iter(reader.choose([each for batch in batches for each in batch]))
         opened: list[Slot] = []
@@ -80,23 +95,20 @@ class _Form:
             opened += self._settle(slot, decide(slot, question, [next(replies) for _ in batch]))
         return opened
 
-    def _write(self, reader: Reader, slots: list[tuple[Slot, Question]]) -> None:
-        """Text comes last, so that it explains decisions and cannot sway them."""
-        requests = []
-        for slot, question in slots:
-            decided = {path.removeprefix(slot.sibling("")): each.value for path, each in self.decisions.items()}
-            ask = Template(question.ask[0]).safe_substitute(decided)
-            requests.append((self._prompt(slot, question, ask), question.reply_start))
-        for (slot, _), text in zip(slots, reader.write(requests), strict=True):
-            self._settle(slot, Decision(text))
-
     def _settle(self, slot: Slot, decision: Decision) -> tuple[Slot, ...]:
         """Returns the slots that the decision opens."""
-        self.decisions[slot.path] = decision
+        self._decisions[slot.path] = decision
+        self._decided.append((slot, decision.value))
         return slot.children if decision.value else ()
 
-    def _prompt(self, slot: Slot, question: Question, ask: str) -> str:
-        return defuse(ask if question.alone else "\n\n".join([*self._shared, slot.passage.text, ask]))
+    def _siblings(self, slot: Slot) -> list[tuple[Slot, Any]]:
+        return [(other, value) for other, value in self._decided if other.path == slot.sibling(other.name)]
+
+    def _prompts(self, slot: Slot, question: Question) -> list[str]:
+        context = [] if question.alone else [*self._shared, slot.passage.text]
+        return [
+            defuse("\n\n".join(filter(None, [*context, ask]))) for ask in asks(slot, question, self._siblings(slot))
+        ]
 
 
 def _example(signature: Any, demo: Any) -> str:
@@ -111,9 +123,11 @@ def _example(signature: Any, demo: Any) -> str:
 
 
 def _answered(slots: Sequence[Slot], values: Mapping[str, Any]) -> Iterator[tuple[Passage, str]]:
+    earlier: list[tuple[Slot, Any]] = []
     for slot in slots:
         value, question = values[slot.name], slot.question
-        if question and needs_asking(slot, question) and (not question.only_if or values[question.only_if]):
-            yield from ((slot.passage, f"{ask}\n{answer}") for ask, answer in worked_answers(slot, question, value))
+        if question and needs_asking(slot, question) and is_wanted(question, earlier):
+            yield from ((slot.passage, lines) for lines in worked_answers(slot, question, earlier, value))
         if slot.kind == "group" and value is not None:
             yield from _answered(slot.children, value)
+        earlier.append((slot, value))

@@ -6,11 +6,13 @@ import logging
 import os
 import threading
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any, Self
 from urllib.parse import urlsplit
 
 import dspy
 from dspy.clients.engines.litellm_engine import LiteLLMEngine
+from dspy.lm15 import ServerError, TransportError
 
 from hima_dspy.core.errors import UsageError
 from hima_dspy.core.frozen import fingerprint
@@ -25,19 +27,25 @@ _SELF_HOSTED = {"hosted_vllm": "HOSTED_VLLM_API_BASE", "openai_like": "OPENAI_LI
 
 
 class ServedEngine:
-    """Bounds the calls in flight, and takes the servers in turn. DSPy retries around it with back-off."""
+    """Bounds the calls in flight, and takes working servers in turn. DSPy retries around it with back-off."""
 
     def __init__(self, addresses: Sequence[str], options: ModelOptions) -> None:
         client = {"timeout": options.timeout, **({"api_key": options.api_key} if options.api_key else {})}
         places = [{"api_base": address} for address in addresses] or [{}]
-        self._servers = itertools.cycle([LiteLLMEngine(model_type="chat", **client, **place) for place in places])
+        self._servers = [LiteLLMEngine(model_type="chat", **client, **place) for place in places]
+        self._turns = itertools.cycle(range(len(places)))
         self._slots = threading.BoundedSemaphore(options.concurrency)
         self.concurrency = options.concurrency
         self.build = served_build(addresses)
 
     def complete(self, request: Any) -> Any:
         with self._slots:
-            return next(self._servers).complete(request)
+            turn = next(self._turns)
+            *others, last = self._servers[turn:] + self._servers[:turn]
+            for server in others:
+                with suppress(TransportError, ServerError):
+                    return server.complete(request)
+            return last.complete(request)
 
     def __deepcopy__(self, _memo: object) -> Self:
         # Optimizers copy programs, and the copies must share one limit.

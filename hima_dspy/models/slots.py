@@ -40,6 +40,11 @@ def wordings(signature: Any) -> dict[str, Wording]:
     }
 
 
+def role_wording(signature: Any) -> Wording:
+    """For the parts that all of a role's outputs have in common."""
+    return next(iter(wordings(signature).values()))
+
+
 def passages(signature: Any, inputs: Mapping[str, Any]) -> dict[str, Passage]:
     """Saved demonstrations come back as plain dictionaries, so each value is validated."""
     return {name: Passage.model_validate(inputs[name]) for name in signature.input_fields}

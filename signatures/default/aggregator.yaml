@@ -7,10 +7,18 @@ instructions: |
   Keep a specialist's score unless the interview as a whole shows it to be wrong. For a symptom that was not discussed, estimate how the participant would rate it themselves. Someone who is clearly depressed usually has other symptoms too, though less often. Someone who is well, or only physically ill, has None.
 
 passages:
+  # For a model that generates JSON.
   interview: |
-    The interview, shortened:
+    The whole interview, shortened:
     {% for each in exchanges %}
     [{{ each.id }}] Q: "{{ each.question }}" A: "{{ each.answer }}"
+    {% endfor %}
+  overview: |
+    {% for unit in cited %}
+    {% if unit.question %}
+    Interviewer: "{{ unit.question | last_words(15) }}"
+    {% endif %}
+    Participant: "{{ unit.answer }}"
     {% endfor %}
 
     The specialists found:
@@ -48,7 +56,7 @@ reply: |
 
 questions:
   item.correction:
-    ask: Yes or No - does this score agree with the interview as a whole?
+    ask: Does this score agree with the interview as a whole? Answer Yes or No.
     negate: true
     threshold: 0.7
   item.correction.score:
@@ -58,8 +66,8 @@ questions:
     answers: &days {"0": None, "1": Some, "2": Most, "3": Every}
     pick: mean
   item.correction.reason:
-    ask: &why You score {{ symptom }} $score out of 3. Say why in one short sentence, without quoting.
-    reply_start: The participant
+    ask: You score {{ symptom }} $score out of 3. Say why in under twelve words.
+    reply_start: They
   item.inference.units:
     ask: 'Participant: "$words"
 
@@ -76,7 +84,7 @@ questions:
     only_if: units
     otherwise: 0
   item.inference.reason:
-    ask: You estimate {{ symptom }} at $score out of 3. Say what suggests it in one short sentence, without quoting.
-    reply_start: It was not discussed, but
+    ask: You estimate {{ symptom }} at $score out of 3. Say what suggests it in under twelve words.
+    reply_start: It is suggested by their
     only_if: score
     otherwise: ""

@@ -39,28 +39,30 @@ reply: |
   text_audio: the voice and the words disagree.
   Give null for a check that passes. Otherwise give {"units": the ids concerned, "needs_revision": true if the score may be wrong, "issue": one sentence}.
 
+answering: Answer Yes or No.
+
 questions:
   item.unsupported_score:
-    ask: Yes or No - does the score agree with what the participant says about {{ symptom }}?
+    ask: Does the score agree with what the participant says about {{ symptom }}?
     negate: true
     threshold: 0.7
   item.unsupported_score.needs_revision:
-    ask: &reconsider Yes or No - should the specialist look at this score again?
+    ask: &reconsider Should the specialist look at this score again?
   item.missing_time_or_frequency:
-    ask: Yes or No - does the participant say how often, or for how long, they have had {{ symptom }}?
+    ask: Does the participant say how often, or for how long, they have had {{ symptom }}?
     negate: true
     threshold: 0.7
   item.missing_time_or_frequency.needs_revision:
-    ask: Yes or No - is the score too high for what the participant says?
+    ask: Is the score too high for what the participant says?
   item.repeated_or_conflicting:
-    ask: Yes or No - do the participant's statements about {{ symptom }} contradict each other?
+    ask: Do the participant's statements about {{ symptom }} contradict each other?
   item.repeated_or_conflicting.needs_revision:
     ask: *reconsider
   item.somatic_affective:
-    ask: Yes or No - does the participant blame their {{ symptom }} on a physical illness, pain or injury?
+    ask: Does the participant blame their {{ symptom }} on a physical illness, pain or injury?
   item.somatic_affective.needs_revision:
     ask: *reconsider
   item.text_audio:
-    ask: Yes or No - does the voice disagree with what the participant says about {{ symptom }}?
+    ask: Does the voice disagree with what the participant says about {{ symptom }}?
   item.text_audio.needs_revision:
     ask: *reconsider

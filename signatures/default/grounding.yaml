@@ -12,7 +12,7 @@ instructions: |
   "My son is depressed and won't eat." covers no topic.
   "These tablets can make you drowsy, so get some rest." "OK." covers no topic.
 
-  You also watch for risk. People often only hint at it: they say that others would be better off without them, or that they would rather not wake up or go on, or they mention an overdose, or cutting or burning themselves. Such hints count, past or present. A plain denial, an accident, a figure of speech and a relative's suicide do not.
+  You also watch for risk. People often only hint at it: they say that others would be better off without them, or that they would rather not wake up or go on, or they mention an overdose, or cutting or burning themselves. Such hints count, past or present. A plain denial, an accident and a figure of speech do not. "My aunt took her own life." is not about the participant's own risk.
 
 passages:
   exchange: |
@@ -39,23 +39,28 @@ reply: |
   A covered topic is {"relevance": 0.1 to 1, "polarity": "supporting" if the participant has the symptom, "contradicting" if they say they do not, or "uncertain", "sentences": the ids of the telling sentences, "rationale": a few words}.
   A sign of risk is {"likelihood": 0.1 to 1, "sentences": the ids of the telling sentences}.
 
+answering: Answer Yes or No.
+
 questions:
   item:
-    ask: Yes or No - does the participant's reply tell us about their own {{ topic }}?
-    threshold: 0.4
+    ask: Does the participant's reply tell us about their own {{ topic }}?
   item.polarity:
     cases:
-      supporting: Yes or No - does the participant say that they themselves have had {{ symptom }} lately?
-      contradicting: Yes or No - does the participant say that they have no problem with their {{ topic }}?
+      supporting: Does the participant say that they themselves have had {{ symptom }} lately?
+      contradicting: Does the participant say that they have no problem with their {{ faculty }}?
+    threshold: 0.25
     otherwise: uncertain
   item.sentences:
-    ask: 'Sentence: "$words" Yes or No - does this sentence itself mention {{ topic }}?'
+    ask: Is the sentence "$words" about their {{ topic }}?
     at_least: 1
-    threshold: 0.7
+    threshold: 0.8
+    only_if: polarity
+    otherwise: []
   risk:
     ask:
-      - Yes or No - does the participant hint at their own suicide or a wish to be dead?
-      - Yes or No - does the participant mention deliberate self-harm or an overdose?
+      - Does the participant hint that they themselves think of suicide or wish to be dead?
+      - Does the participant mention deliberate self-harm or an overdose?
+    threshold: 0.4
   risk.sentences:
-    ask: 'Sentence: "$words" Yes or No - does this sentence itself hint at suicide, a wish to be dead or self-harm?'
+    ask: Does the sentence "$words" hint at suicide, a wish to be dead or self-harm?
     at_least: 1

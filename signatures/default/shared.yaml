@@ -3,51 +3,68 @@ format_version: 1
 
 scale: [not at all, several days, more than half the days, nearly every day]
 
-# wording: the PHQ-8 item. symptom and topic: short forms that fit into a question.
+# wording: the PHQ-8 item. symptom, topic and faculty: short forms that fit into different questions.
+# forms: the symptom's one or two forms, which a small model has to be asked about separately.
 # lexicon: whole words that the router falls back on when grounding links nothing to the item.
 rubrics:
   anhedonia:
     wording: Little interest or pleasure in doing things
     symptom: loss of interest or pleasure
+    forms: [loss of interest or pleasure]
     topic: enjoyment of hobbies and activities
+    faculty: enjoyment of hobbies and activities
     lexicon: [enjoy, enjoyed, enjoying, enjoyment, pleasure, interest, disinterested, uninterested, hobby, hobbies,
               motivation, unmotivated]
   depressed_mood:
     wording: Feeling down, depressed, or hopeless
-    symptom: low mood or depression
-    topic: mood
+    symptom: low mood
+    forms: [low mood]
+    topic: mood, such as sadness or depression
+    faculty: mood
     lexicon: [mood, depressed, depression, hopeless, sad, unhappy, miserable, tearful, crying, feeling down, feeling low]
   sleep:
     wording: Trouble falling or staying asleep, or sleeping too much
     symptom: sleep problems
+    forms: [sleep problems]
     topic: sleep
+    faculty: sleep
     lexicon: [sleep, sleeping, slept, asleep, insomnia, awake, oversleep, nightmares]
   fatigue:
     wording: Feeling tired or having little energy
     symptom: tiredness or low energy
+    forms: [tiredness or low energy]
     topic: tiredness or energy
+    faculty: energy or tiredness
     lexicon: [tired, tiredness, energy, exhausted, fatigue, fatigued, drained, lethargic, worn out]
   appetite:
     wording: Poor appetite or overeating
-    symptom: poor appetite or overeating
+    symptom: appetite or eating problems
+    forms: [a reduced appetite, a habit of overeating]
     topic: appetite or eating
+    faculty: appetite or eating
     lexicon: [appetite, hungry, overeating, binge, not eating]
   self_worth:
     wording: Feeling bad about yourself, or that you are a failure or have let yourself or your family down
     symptom: guilt or low self-worth
+    forms: [guilt or low self-worth]
     topic: self-esteem, guilt or sense of failure
+    faculty: self-esteem, guilt or sense of failure
     lexicon: [failure, guilt, guilty, worthless, useless, ashamed, burden, self-esteem]
   concentration:
     wording: Trouble concentrating on things, such as reading the newspaper or watching television
     symptom: trouble concentrating
+    forms: [trouble concentrating]
     topic: concentration
+    faculty: concentration
     lexicon: [concentrate, concentrating, concentration, focus, focusing, distracted, forgetful]
   psychomotor:
     wording: >-
       Moving or speaking so slowly that other people could have noticed, or the opposite, being so fidgety or
       restless that you have been moving around a lot more than usual
-    symptom: restlessness or slowed movement and speech
-    topic: restlessness or slowed movement
+    symptom: restlessness or slowness
+    forms: [restlessness, slow movement or speech]
+    topic: restlessness or slow movement or speech
+    faculty: restlessness or slowed movement
     lexicon: [restless, fidgety, fidgeting, agitated, pacing, sluggish, slowed, sit still]
 
 repair: "Your last reply could not be used: $problem. Reply again, with only the JSON object described."

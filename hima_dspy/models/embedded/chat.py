@@ -12,6 +12,8 @@ from hima_dspy.models.markers import split_marker
 # Some templates print today's date, which would let a score change overnight.
 _FIXED_DATE = "{%- macro strftime_now(format) -%}01 July 2025{%- endmacro -%}"
 _SLOT = "HIMA-SLOT"
+# Straight and curly, the latter also as byte-level vocabularies spell it.
+_QUOTE_MARK = re.compile('"|“|âĢľ')
 
 
 class ChatFormat:
@@ -30,6 +32,7 @@ class ChatFormat:
         added = self._tokenizer.get_added_vocab()
         self._control = re.compile("|".join(re.escape(token) for token in added if len(token.strip()) > 1) or "(?!)")
         self.control_tokens = frozenset(added.values())
+        self.quote_tokens = [token for text, token in self._tokenizer.get_vocab().items() if _QUOTE_MARK.search(text)]
 
     def head(self, system: str) -> list[int]:
         """Everything before the user's message."""

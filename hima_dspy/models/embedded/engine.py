@@ -1,5 +1,7 @@
 """A model in this process, asked closed questions and made to write a sentence at most."""
 
+import ctypes
+import platform
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -14,7 +16,7 @@ from hima_dspy.models.embedded.weights import Placement, Weights, load_weights
 
 # One per role, with room to spare; each holds a few tens of megabytes.
 KEPT_INSTRUCTIONS = 8
-MAX_WRITTEN_TOKENS = 40
+MAX_WRITTEN_TOKENS = 28
 
 
 class Engine:
@@ -22,6 +24,7 @@ class Engine:
         self._chat = ChatFormat(folder)
         with torch.inference_mode():
             self._weights = load_weights(folder, placement)
+        _keep_freed_memory()
         self._instructions: dict[str, TokenTree] = {}
         # One call already fills every core, and calls that share no pass cannot affect each other.
         self._lock = threading.Lock()
@@ -65,6 +68,8 @@ class Reading:
             if not nodes:
                 break
             logits = self._weights.output_layer(self._tree.hidden_states(list(nodes.values())))
+            # A model's "quotes" are often inexact, so it may not write quote marks at all.
+            logits[:, self._chat.quote_tokens] = -torch.inf
             for row, token in zip(list(nodes), logits.argmax(dim=-1).tolist(), strict=True):
                 node = nodes.pop(row)
                 if token in self._chat.control_tokens:
@@ -89,3 +94,12 @@ def _check_fits(tokens: int, weights: Weights) -> None:
             f"A prompt of {tokens} tokens overflows the model's context of {weights.context_length}. "
             "Choose a model with a longer context."
         )
+
+
+def _keep_freed_memory() -> None:
+    """glibc hands each layer's activations back to the system, and faulting them in again costs a sixth of a pass."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold = -1, -3
+        libc = ctypes.CDLL(None)
+        libc.mallopt(trim_threshold, 256 * 2**20)
+        libc.mallopt(mmap_threshold, 32 * 2**20)

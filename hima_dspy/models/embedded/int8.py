@@ -12,7 +12,8 @@ SLICE_ROWS = 256
 
 def quantise_rows(matrix: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
     """Return whole numbers in [-127, 127], still as floats, and one scale per row."""
-    scale = matrix.abs().amax(dim=-1, keepdim=True).clamp_min_(1e-12) / LEVELS
+    largest = torch.maximum(matrix.amax(dim=-1, keepdim=True), -matrix.amin(dim=-1, keepdim=True))
+    scale = largest.clamp_min_(1e-12) / LEVELS
     return (matrix / scale).round_(), scale
 
 

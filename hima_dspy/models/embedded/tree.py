@@ -60,7 +60,7 @@ class TokenTree:
         bias = torch.where(visible[:, needed], 0.0, -torch.inf).to(self._decoder.dtype)
 
         def attend(layer: int, query: torch.Tensor, fresh: torch.Tensor, scale: float) -> torch.Tensor:
-            keys, values = self._remember(layer, span, fresh)[needed].permute(1, 2, 0, 3).unsqueeze(1)
+            keys, values = self._remember(layer, span, fresh).index_select(0, needed).permute(1, 2, 0, 3).unsqueeze(1)
             return torch.nn.functional.scaled_dot_product_attention(
                 query, keys, values, attn_mask=bias, scale=scale, enable_gqa=True
             )

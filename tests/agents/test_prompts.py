@@ -1,0 +1,42 @@
+from pathlib import Path
+
+import pytest
+
+import hima_dspy
+from tests.support.scripted import ScriptedEngine
+
+
+def variant(name, content):
+    Path("mine").mkdir()
+    Path("mine", name).write_text(content)
+    return "mine"
+
+
+def test_a_variant_overrides_only_what_it_names():
+    model = ScriptedEngine()
+    trace = model.assess(prompts=variant("auditor.yaml", "instructions: Audit {{ scale[3] }}."))
+    default = ScriptedEngine().assess().provenance.prompt_hashes
+    assert model.calls_to("auditor")[0].system.startswith("Audit nearly every day.")
+    assert trace.provenance.prompts == "mine"
+    assert [role for role, value in trace.provenance.prompt_hashes.items() if value != default[role]] == ["auditor"]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("audit.yaml", "instructions: x", "no other YAML"),
+        ("auditor.yaml", "instructions: [", "line"),
+        ("auditor.yaml", "instruction: x", "auditor.instruction"),
+        ("auditor.yaml", "instructions: '{{ nonsense }}'", "nonsense"),
+        ("auditor.yaml", "instructions: '{% if %}'", "template"),
+        ("auditor.yaml", "passages: {reprot: x}", "reprot"),
+        ("specialist.yaml", "questions: {item.scor: {ask: x}}", "matches no output"),
+        ("specialist.yaml", "questions: {item.score: {only_if: reasoning}}", "earlier field"),
+        ("specialist.yaml", "questions: {item.score: {answers: {'9': Lots}}}", "may only name"),
+        ("specialist.yaml", "questions: {item.score: {otherwise: 9}}", "otherwise"),
+        ("shared.yaml", "format_version: 2", "format_version"),
+    ],
+)
+def test_a_mistake_in_a_variant_is_explained_before_any_model_runs(name, content, cause):
+    with pytest.raises(hima_dspy.UsageError, match=cause):
+        hima_dspy.build_program(prompts=variant(name, content))

@@ -1,0 +1,29 @@
+import os
+
+import pytest
+
+from tests.support.server import MockServer
+
+TINY_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+
+
+@pytest.fixture(autouse=True)
+def own_folders(tmp_path, monkeypatch):
+    """No test sees the developer's settings or cache."""
+    for name in [name for name in os.environ if name.startswith("HIMA_")]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("HIMA_CACHE_DIR", str(tmp_path / "cache"))
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def server():
+    with MockServer() as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def tiny_folder():
+    from hima_dspy.models.embedded.checkpoint import find_checkpoint
+
+    return find_checkpoint(TINY_MODEL)

@@ -1,0 +1,137 @@
+from pathlib import Path
+
+import pytest
+
+from hima_dspy import InputError, read_interview
+from hima_dspy.ingest.reader import read_source
+from hima_dspy.ingest.sources import find_sources
+from tests.support.files import OPEN_DATA, needs_open_data, textgrid
+from tests.support.scripted import interview
+
+CLEAN = "Doctor: How is the café?\nPatient: Closed. I don\u2019t go out.\n"
+
+
+def write(name, content):
+    Path(name).parent.mkdir(exist_ok=True)
+    Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    return name
+
+
+def exchanges(read):
+    return [(unit.question, unit.answer) for unit in read.units]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        *(CLEAN.encode(name) for name in ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")),
+        CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
+        CLEAN.replace("\n", "\n\n  "),
+        CLEAN.replace(": ", ":\t"),
+        CLEAN.replace(": ", ":"),
+        CLEAN.replace(": ", ":\n"),
+        CLEAN.replace(": ", "\u00a0: "),
+        CLEAN.replace("Closed. ", "Closed.\n"),
+        CLEAN.replace("Patient", "PATIENT").replace("Doctor", "doctor"),
+        CLEAN.replace("Patient", "**Patient**").replace("Doctor:", "**Doctor:**"),
+        CLEAN.replace("é", "e\u0301"),
+        CLEAN.replace("Closed.", "Closed.\x1b <sigh>"),
+        "Second visit\nDate: 3 May\n\n" + CLEAN,
+        "Interviewer: Jo Bloggs\nParticipant: P07\nDate: 3 May\n\n" + CLEAN,
+    ],
+)
+def test_a_transcript_reads_the_same_however_it_was_saved(content):
+    assert exchanges(read_interview(write("p01.txt", content))) == [
+        ("How is the café?", "Closed. I don\u2019t go out.")
+    ]
+
+
+def test_times_are_read():
+    read = interview("[00:05] Doctor: Sleep?\nPatient (1:02:03.5): Poor.")
+    assert [turn.start for turn in read.turns] == [5, 3723.5]
+
+
+@pytest.mark.parametrize("line", ["10:30 is when I give up.", "and then he said: no.", "see http://example.org now"])
+def test_a_colon_in_a_wrapped_line_makes_no_speaker(line):
+    assert exchanges(interview(f"Doctor: Sleep?\nPatient: Poor,\n{line}")) == [("Sleep?", f"Poor, {line}")]
+
+
+def test_angle_brackets_that_are_not_transcribers_marks_are_kept():
+    assert interview("Doctor: Sleep?\nPatient: <4 hours, <b>really</b>").units[0].answer == "<4 hours, <b>really</b>"
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("a.txt", "", "empty"),
+        ("a.txt", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "not a text file"),
+        ("a.txt", "Just some prose.\nWith no speakers.", "speaker's name"),
+        ("a.txt", "Doctor: Hello?\nDoctor: Anyone?", "Only an interviewer"),
+        ("a.txt", "Ann: Hello?\nPatient: ...", "participant says nothing"),
+        ("a.txt", "WEBVTT\n\n00:01.000 --> 00:02.000\nAnn: Hi", "not supported"),
+        ("a.json", '[{"speaker": 1}]', "not supported"),
+        ("a_patient.TextGrid", "Patient: Hello.", "not a Praat text file"),
+        ("a_patient.TextGrid", textgrid((0, 1, "One."), (1, 2, "Two.")).split("    intervals [2]")[0], "cut short"),
+        ("a_patient.TextGrid", textgrid((0, 1, "One."), (1, 2, "Two words."))[:-8], "damaged|cut short"),
+    ],
+)
+def test_bad_input_names_the_file_and_the_cause(name, content, cause):
+    with pytest.raises(InputError, match=f"^{name}: .*({cause})"):
+        read_interview(write(name, content))
+
+
+class TestRoles:
+    @pytest.mark.parametrize(
+        ("asks", "answers"), [("Speaker 1", "Speaker 2"), ("2", "1"), ("Q", "A"), ("Dr Ames", "Sam")]
+    )
+    def test_the_one_who_answers_is_the_participant_and_the_guess_is_stated(self, asks, answers):
+        read = interview(f"{answers}: Hello.\n{asks}: Sleep?\n{answers}: Poor.\n{asks}: Food?\n{answers}: Fine.")
+        assert {turn.speaker for turn in read.turns if turn.role == "participant"} == {answers}
+        assert f"Took '{answers}'" in read.warnings[0]
+
+    @pytest.mark.parametrize("text", ["Ann: You?\nBob: And you?", "Ann: Hi.\nBob: Hi.", "Ann: You?\nBob: Ok.\nCy: Ok."])
+    def test_doubt_stops_and_names_the_option(self, text):
+        with pytest.raises(InputError, match="--participant one of: 'Ann', 'Bob'"):
+            interview(text)
+        assert interview(text, "bob").turns[1].role == "participant"
+
+    def test_an_unknown_participant_is_refused(self):
+        with pytest.raises(InputError, match="Nobody called 'Zed'"):
+            interview(CLEAN, "Zed")
+
+    @pytest.mark.parametrize("third", ["Mum", "Patient's mother", "Patient mother", "mum", "Mother of the patient"])
+    def test_a_third_speaker_is_never_evidence(self, third):
+        read = interview(f"Doctor: Sleep?\nPatient: Fine.\n{third}: He never sleeps.\nDoctor: Food?\nPatient: Good.")
+        assert exchanges(read) == [("Sleep?", "Fine."), ("Food?", "Good.")]
+        assert third in read.warnings[0]
+
+
+class TestTextGrids:
+    def test_one_file_per_speaker_is_merged_by_time(self):
+        doctor = write("v_1_doctor.TextGrid", textgrid((0, 2, "Sleep?"), (2, 6, ""), (6, 7, "Food?"), (7, 9, "")))
+        said = '<UNIN/>, <UNSURE>bad</UNSURE>. He said "rest".'
+        patient = write(
+            "v_1_patient.TextGrid", textgrid((0, 3, "<INAUDIBLE_SPEECH/>"), (3, 5, said), (5, 9, ""), (9, 10, "OK."))
+        )
+        read = read_interview([patient, doctor])
+        assert read.id == "v_1"
+        assert exchanges(read) == [("Sleep?", 'bad. He said "rest".'), ("Food?", "OK.")]
+        assert (read.units[0].start, read.units[0].end) == (3, 5)
+
+    def test_numbered_files_and_other_folders_are_other_interviews(self):
+        names = ["a/v_01.TextGrid", "a/v_02.TextGrid", "a/w_spk1.TextGrid", "a/w_spk2.TextGrid", "b/w_spk1.TextGrid"]
+        sources, _ = find_sources(map(Path, [*names, names[0]]))
+        assert [(each.id, len(each.paths)) for each in sources] == [("v_01", 1), ("v_02", 1), ("w", 2), ("w", 1)]
+
+    def test_a_lone_speaker_is_read_with_a_warning(self):
+        assert "No interviewer" in read_interview(write("v_patient.TextGrid", textgrid((0, 1, "Poor.")))).warnings[0]
+
+    @needs_open_data
+    def test_every_open_consultation_is_read_and_no_patient_word_is_lost(self):
+        sources, _ = find_sources([OPEN_DATA / "primock57" / "transcripts"])
+        assert sources
+        for read in map(read_source, sources):
+            said = " ".join(turn.text for turn in read.turns if turn.speaker == "patient")
+            assert " ".join(unit.answer for unit in read.units) == said
+            assert "<" not in said

@@ -1,0 +1,76 @@
+"""The whole program against a real server. The model is tiny, so this proves the protocol and not the scores."""
+
+import os
+import shutil
+import socket
+import subprocess
+import time
+import urllib.request
+from contextlib import contextmanager
+
+import pytest
+
+import hima_dspy
+from tests.support.gguf_export import export_gguf
+from tests.support.scripted import interview
+
+START_SECONDS = 60
+# The keyword fallback gives a specialist work even if the tiny model links nothing.
+SHORT = "Interviewer: How do you sleep?\nParticipant: I sleep badly every night.\n"
+
+
+@pytest.fixture(scope="module")
+def gguf_file(tiny_folder, tmp_path_factory):
+    if not shutil.which("llama-server"):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("llama-server is not installed")
+    export_gguf(tiny_folder, path := tmp_path_factory.mktemp("gguf") / "tiny.gguf")
+    return path
+
+
+@contextmanager
+def served(gguf_file, context):
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    log = gguf_file.with_suffix(".log")
+    command = ["llama-server", "-m", gguf_file, "--host", "127.0.0.1", "--port", port, "-c", context, "-np", 1]
+    with log.open("w") as output, subprocess.Popen(list(map(str, command)), stdout=output, stderr=output) as process:
+        try:
+            deadline = time.monotonic() + START_SECONDS
+            while not is_ready(port):
+                assert process.poll() is None and time.monotonic() < deadline, log.read_text()
+                time.sleep(0.2)
+            yield f"http://127.0.0.1:{port}/v1"
+        finally:
+            process.kill()
+
+
+def is_ready(port):
+    try:
+        urllib.request.build_opener(urllib.request.ProxyHandler({})).open(f"http://127.0.0.1:{port}/health").close()
+    except OSError:
+        return False
+    return True
+
+
+def assess(address, **options):
+    lm = hima_dspy.load_model("hosted_vllm/tiny", api_base=address, concurrency=1, **options)
+    return hima_dspy.assess(interview(SHORT), model=lm, cache=False)
+
+
+def test_the_server_obeys_the_schemas_and_gives_score_distributions(gguf_file, tmp_path):
+    with served(gguf_file, 8192) as address:
+        trace = assess(address)
+    judged = next(each for each in trace.provisional if each.item == "sleep")
+    assert judged.confidence_source == "token_probabilities"
+    assert sum(judged.distribution) == pytest.approx(1)
+    assert max(judged.distribution) == judged.distribution[judged.score]
+    assert not [each for each in trace.rejections if each.reason.startswith(("invalid", "cited"))]
+    trace.save(tmp_path / "trace.json")
+    assert hima_dspy.Trace.load(tmp_path / "trace.json") == trace
+
+
+@pytest.mark.parametrize(("context", "options", "cause"), [(256, {}, "overflow"), (4096, {"max_tokens": 8}, "cut off")])
+def test_real_overflow_and_truncation_fail_the_interview(gguf_file, context, options, cause):
+    with served(gguf_file, context) as address, pytest.raises(hima_dspy.ModelError, match=cause):
+        assess(address, **options)

@@ -1,0 +1,116 @@
+"""How token probabilities become drafts, with the probabilities scripted; then a tiny real model."""
+
+from contextlib import contextmanager
+
+import dspy
+import pytest
+
+import hima_dspy
+from hima_dspy.models.embedded.lm import EmbeddedLM
+from tests.support.scripted import interview
+
+SLEEP = "Interviewer: How do you sleep?\nParticipant: Let me think. I wake at four.\n"
+
+
+class ScriptedReader(EmbeddedLM):
+    """Answers by the first rule whose words all stand in the prompt's last paragraph or, with ^, anywhere in it."""
+
+    def __init__(self, *rules):
+        dspy.BaseLM.__init__(self, "scripted", engine=self, cache=False)
+        self.rules, self.instructions = rules, []
+        self.reader, self.build = self, "scripted"
+
+    def complete(self, request):
+        raise AssertionError("an embedded model is never asked for JSON")
+
+    @contextmanager
+    def reading(self, instructions):
+        self.instructions.append(instructions)
+        yield self
+
+    def choose(self, questions):
+        return [self.answer(prompt, answers) for prompt, answers in questions]
+
+    def answer(self, prompt, answers):
+        for *words, shares in self.rules:
+            if all(word[1:] in prompt if word[0] == "^" else word in prompt.rpartition("\n\n")[2] for word in words):
+                return shares if len(answers) > 2 else [shares if each == "Yes" else 1 - shares for each in answers]
+        # Left alone, the model finds no symptom and no fault.
+        return [0.02, 0.98] if len(answers) == 2 else [1, 0, 0, 0]
+
+    def write(self, requests):
+        return [f"{start} has reasons." for _, start in requests]
+
+
+FINDS_SLEEP = [
+    ("their own sleep", 0.9),
+    ("Is the sentence", "wake at four", 0.95),
+    ("have had sleep problems", 0.9),
+]
+
+
+def assess(*rules):
+    return hima_dspy.assess(interview(SLEEP), model=ScriptedReader(*rules), cache=False)
+
+
+def test_the_score_comes_from_the_whole_distribution():
+    trace = assess(*FINDS_SLEEP, ("how many days", "sleep", [0.45, 0.15, 0.3, 0.1]))
+    (link,), judged = trace.links, trace.provisional[2]
+    assert (link.relevance, link.polarity, link.quote.text) == (0.9, "supporting", "I wake at four.")
+    assert (judged.score, judged.confidence, judged.distribution) == (1, 0.15, (0.45, 0.15, 0.3, 0.1))
+    assert (judged.confidence_source, trace.provenance.model.reading) == ("token_probabilities", "score")
+    assert judged.reasoning.endswith("has reasons.")
+
+
+def test_without_a_supporting_citation_no_score_is_asked_for():
+    trace = assess(("their own sleep", 0.9), ("no problem with their sleep", 0.9), ("how many days", [0, 0, 0, 1]))
+    assert (trace.total, trace.items["sleep"].status, trace.links[0].polarity) == (0, "denied", "contradicting")
+
+
+def test_an_audit_finding_changes_a_score_here_too():
+    trace = assess(
+        *FINDS_SLEEP,
+        ("score agree with what", 0.05),
+        ("look at this score again", 0.9),
+        ("how many days", "sleep", "^An auditor asks", [0, 1, 0, 0]),
+        ("how many days", "sleep", [0, 0, 0, 1]),
+    )
+    assert [(each.check, each.units) for each in trace.findings] == [("unsupported_score", ("QA001",))]
+    assert [(each.stage, each.before, each.after) for each in trace.changes] == [("revision", 3, 1)]
+
+
+def test_only_the_aggregator_infers_and_it_rests_on_a_reported_symptom():
+    fatigue = assess(
+        *FINDS_SLEEP, ("how many days", "tiredness", [0, 1, 0, 0]), ("how many days", "sleep", [0, 0, 1, 0])
+    ).items["fatigue"]
+    assert (fatigue.score, fatigue.status, fatigue.evidence[0].quote.text) == (1, "inferred", "I wake at four.")
+
+
+@pytest.mark.parametrize("question", ["wish to be dead", "self-harm"])
+def test_either_risk_question_raises_a_flag(question):
+    assert len(assess((question, 0.9)).risk_flags) == 1
+
+
+def test_demonstrations_reach_every_role_that_runs():
+    lm = ScriptedReader(*FINDS_SLEEP, ("how many days", "sleep", [0, 0, 1, 0]))
+    example = dspy.Example(interview=interview(SLEEP)).with_inputs("interview")
+    with dspy.context(lm=lm):
+        optimized = dspy.BootstrapFewShot().compile(hima_dspy.build_program(), trainset=[example])
+        lm.instructions.clear()
+        assert optimized(interview=interview(SLEEP)).total == 2
+    assert len(lm.instructions) == 4
+    assert all("<example>" in text and "I wake at four" in text for text in lm.instructions)
+    assert "Every.\nMost" in lm.instructions[1]
+
+
+def test_a_tiny_real_model_runs_the_program_and_repeats_itself(tiny_folder):
+    lm = hima_dspy.load_model(tiny_folder, device="cpu")
+    first, second = (hima_dspy.assess(interview(SLEEP), model=lm, cache=False) for _ in range(2))
+    assert first == second
+    assert first.provisional[2].confidence_source == "token_probabilities"
+    assert first.provenance.model.build.endswith("cpu-int8")
+
+
+def test_an_incomplete_model_folder_is_named(tmp_path):
+    with pytest.raises(hima_dspy.ModelError, match=r"lacks config\.json"):
+        hima_dspy.load_model(tmp_path)

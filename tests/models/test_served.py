@@ -1,0 +1,206 @@
+"""The real litellm client against a scripted server on loopback."""
+
+import itertools
+import math
+import re
+import threading
+import time
+
+import dspy
+import jsonschema
+import pytest
+
+import hima_dspy
+from hima_dspy import ModelError, UsageError
+from tests.support.scripted import TRANSCRIPT, interview
+from tests.support.server import MockServer, completion, failure
+
+MODEL = "hosted_vllm/Qwen/Qwen2.5-72B-Instruct"
+
+
+def assess(server, name=MODEL, source=None, **options):
+    lm = hima_dspy.load_model(name, **{"api_base": server.url, "retries": 0, **options})
+    return hima_dspy.assess(source or interview(), model=lm, cache=False)
+
+
+def sleep_judgment(trace):
+    return next(each for each in trace.provisional if each.item == "sleep")
+
+
+@pytest.mark.parametrize("name", [MODEL, "openai/local-model"])
+def test_every_call_carries_a_strict_schema_and_asks_for_logprobs(server, name):
+    trace = assess(server, name, api_key="secret-key")
+    assert trace.total == 5
+    for request in server.requests:
+        wanted = request["response_format"]
+        assert (wanted["type"], wanted["json_schema"]["strict"]) == ("json_schema", True)
+        assert (request["logprobs"], request["top_logprobs"], request["temperature"]) == (True, 20, 0)
+        assert request["model"] == name.partition("/")[2]
+        assert "drop_params" not in request
+        jsonschema.Draft202012Validator.check_schema(wanted["json_schema"]["schema"])
+    schema = next(call.schema for call in server.script.calls_to("specialist") if call.asks_for("sleep"))
+    assert schema["additionalProperties"] is False
+    assert schema["properties"]["sleep"]["properties"]["score"]["enum"] == [0, 1, 2, 3]
+    assert schema["properties"]["sleep"]["properties"]["supporting"]["items"]["enum"] == ["QA001"]
+    assert server.headers[0]["Authorization"] == "Bearer secret-key"
+    assert "secret-key" not in trace.model_dump_json()
+
+
+def test_a_plain_dspy_lm_gets_the_schema_too(server):
+    lm = dspy.LM(MODEL, api_base=server.url, api_key="none", engine="litellm", model_type="chat", cache=False)
+    assert hima_dspy.assess(interview(), model=lm, cache=False).total == 5
+
+
+def test_without_logprobs_confidence_is_marked_as_stated(server):
+    judged = sleep_judgment(assess(server))
+    assert (judged.distribution, judged.confidence, judged.confidence_source) == (None, 0.8, "stated")
+
+
+@pytest.mark.parametrize("pattern", [r" ?\w+|.", r"."], ids=["space joins the digit", "one character each"])
+def test_each_score_gets_the_distribution_at_its_own_token(server, pattern):
+    def token(text):
+        shares = {"3": {"3": 0.6, "2": 0.2, "x": 0.2}, "0": {"0": 0.9, "1": 0.1}}.get(text.strip(), {text: 1})
+        top = [{"token": text.replace(text.strip(), key), "logprob": math.log(share)} for key, share in shares.items()]
+        return {"token": text, "logprob": -0.1, "top_logprobs": top}
+
+    def respond(request, text):
+        text = text.replace('"because"', r'"a \"score\": 1 was possible"')
+        return completion(text, logprobs={"content": [token(each) for each in re.findall(pattern, text)]})
+
+    server.respond = respond
+    judged = {each.item: each for each in assess(server).provisional}
+    assert judged["sleep"].distribution == pytest.approx((0, 0, 0.25, 0.75))
+    assert judged["appetite"].distribution == pytest.approx((0.9, 0.1, 0, 0))
+    assert (judged["sleep"].confidence, judged["sleep"].confidence_source) == (
+        pytest.approx(0.75),
+        "token_probabilities",
+    )
+
+
+ECHO = "while reading 'I wake at four'"
+
+
+@pytest.mark.parametrize(
+    ("respond", "cause"),
+    [
+        (lambda request, text: completion(text, "length"), "cut off"),
+        (lambda request, text: completion(text, "content_filter"), "content filter"),
+        (lambda request, text: completion(""), "invalid twice"),
+        (lambda request, text: completion(None), "invalid twice"),
+        (lambda request, text: completion(text, prompt_tokens=256), "dropped part.*context length"),
+        (lambda request, text: (200, {"choices": []}), "server"),
+        (lambda request, text: failure(400, f"This model's maximum context length is 4096 tokens {ECHO}"), "overflow"),
+        (lambda request, text: failure(400, f"request exceeds the available context size {ECHO}"), "overflow"),
+        (lambda request, text: failure(400, ECHO), "rejected the request"),
+        (lambda request, text: failure(401, ECHO), "API key"),
+        (lambda request, text: failure(404, ECHO), "does not know this model"),
+        (lambda request, text: failure(429, ECHO), "--concurrency"),
+        (lambda request, text: failure(500, ECHO), "kept failing"),
+    ],
+)
+def test_a_failure_is_explained_and_never_scored_or_echoed(server, respond, cause, capfd):
+    server.respond = respond
+    with pytest.raises(ModelError, match=cause) as caught:
+        assess(server)
+    assert "four" not in str(caught.value) + "".join(capfd.readouterr())
+
+
+def test_a_slow_server_times_out(server):
+    server.respond = lambda request, text: time.sleep(1) or completion(text)
+    with pytest.raises(ModelError, match="--timeout"):
+        assess(server, timeout=0.2)
+
+
+def test_a_stopped_server_is_named():
+    with MockServer() as stopped:
+        pass
+    with pytest.raises(ModelError, match="Cannot reach the server"):
+        assess(stopped)
+
+
+def test_passing_faults_are_retried_with_growing_pauses(server):
+    faults, times = iter([failure(429, "slow down"), failure(503, "starting")]), []
+
+    def respond(request, text):
+        times.append(time.monotonic())
+        return next(faults, None) or completion(text)
+
+    server.respond = respond
+    assert assess(server, retries=2, concurrency=1).total == 5
+    assert times[1] - times[0] >= 1
+    assert times[2] - times[1] >= 2
+
+
+def test_calls_in_flight_are_bounded_across_interviews(server):
+    lock, steps = threading.Lock(), []
+
+    def respond(request, text):
+        with lock:
+            steps.append(1)
+        time.sleep(0.2)
+        with lock:
+            steps.append(-1)
+        return completion(text)
+
+    server.respond = respond
+    lm = hima_dspy.load_model(MODEL, api_base=server.url, concurrency=3)
+    options = {"model": lm, "cache": False, "method": "four-factor"}
+    threads = [
+        threading.Thread(target=hima_dspy.assess, args=[interview(TRANSCRIPT * 2)], kwargs=options) for _ in "ab"
+    ]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    assert max(itertools.accumulate(steps)) == 3
+
+
+def test_replicas_share_the_calls(server):
+    with MockServer() as second:
+        assert assess(server, api_base=[server.url, second.url]).total == 5
+    assert len(server.requests) == len(second.requests)
+
+
+def test_a_dead_replica_is_passed_over(server):
+    with MockServer() as stopped:
+        pass
+    assert assess(server, api_base=[stopped.url, server.url]).total == 5
+
+
+def test_two_servers_with_one_model_name_do_not_share_the_cache(server):
+    with MockServer() as second:
+        for each in (server, second):
+            hima_dspy.assess(interview(), model=MODEL, api_base=each.url)
+    assert len(second.script.calls_to("grounding")) == 4
+
+
+def test_loopback_calls_bypass_a_proxy(server, monkeypatch):
+    with MockServer() as proxy:
+        for name in ("http_proxy", "HTTP_PROXY"):
+            monkeypatch.setenv(name, proxy.url.removesuffix("/v1"))
+        for name in ("no_proxy", "NO_PROXY"):
+            monkeypatch.setenv(name, "")
+        assert assess(server, timeout=77).total == 5
+    assert proxy.requests == []
+
+
+# Loading opens no connection, so nothing is sent in these.
+@pytest.mark.parametrize(
+    ("name", "options", "cause"),
+    [
+        (MODEL, {}, "needs its server's address"),
+        (MODEL, {"api_base": "https://gpu.invalid/v1"}, "gpu.invalid.*--allow-remote"),
+        (MODEL, {"api_base": "127.0.0.1:8000"}, "web address"),
+        ("anthropic/some-model", {}, "--allow-remote"),
+        ("Qwen/Qwen2.5-72B-Instruct", {"api_base": "http://127.0.0.1:8000/v1"}, "Did you mean --model hosted_vllm/"),
+        (MODEL, {"concurrency": 0}, "concurrency"),
+    ],
+)
+def test_a_doubtful_destination_is_refused(name, options, cause):
+    with pytest.raises(UsageError, match=cause):
+        hima_dspy.load_model(name, **options)
+
+
+def test_an_allowed_remote_server_is_announced(caplog):
+    hima_dspy.load_model(MODEL, api_base="https://gpu.invalid/v1", allow_remote=True)
+    assert "Interview text is sent to gpu.invalid" in caplog.text

@@ -1,0 +1,31 @@
+"""Input files for tests."""
+
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+# Public data that is not ours to ship; docs/validation.md says where it comes from.
+OPEN_DATA = ROOT.parent / "shared" / "data"
+needs_open_data = pytest.mark.skipif(not OPEN_DATA.is_dir(), reason="the open data sets are not beside the project")
+
+
+def consultation(name):
+    return [OPEN_DATA / "primock57" / "transcripts" / f"{name}_{who}.TextGrid" for who in ("doctor", "patient")]
+
+
+def textgrid(*intervals):
+    """A long-format TextGrid from (start, end, text) triples."""
+    end = intervals[-1][1]
+    lines = ['File type = "ooTextFile"', 'Object class = "TextGrid"', "", "xmin = 0", f"xmax = {end}"]
+    lines += ["tiers? <exists>", "size = 1", "item []:", "  item [1]:", '    class = "IntervalTier"']
+    lines += ['    name = "Speaker"', "    xmin = 0", f"    xmax = {end}", f"    intervals: size = {len(intervals)}"]
+    for number, (start, stop, text) in enumerate(intervals, 1):
+        label = text.replace('"', '""')
+        lines += [
+            f"    intervals [{number}]:",
+            f"      xmin = {start}",
+            f"      xmax = {stop}",
+            f'      text = "{label}"',
+        ]
+    return "\n".join(lines) + "\n"

@@ -1,0 +1,63 @@
+"""An OpenAI-style server on loopback, answering from a script."""
+
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from tests.support.scripted import ScriptedEngine
+
+
+def completion(text, finish_reason="stop", prompt_tokens=None, logprobs=None):
+    choice = {"index": 0, "message": {"role": "assistant", "content": text}, "finish_reason": finish_reason}
+    body = {"id": "1", "object": "chat.completion", "model": "m", "choices": [{**choice, "logprobs": logprobs}]}
+    if prompt_tokens:
+        body["usage"] = {"prompt_tokens": prompt_tokens, "completion_tokens": 9, "total_tokens": prompt_tokens + 9}
+    return 200, body
+
+
+def failure(status, message):
+    return status, {"error": {"message": message, "type": "BadRequestError", "code": status}}
+
+
+class MockServer(ThreadingHTTPServer):
+    """Set `respond` to turn a request and its scripted text into a status and a body."""
+
+    request_queue_size = 64
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.script = ScriptedEngine()
+        self.respond = lambda request, text: completion(text)
+        self.requests, self.headers = [], []
+        self.url = f"http://127.0.0.1:{self.server_port}/v1"
+
+    def __enter__(self):
+        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+        return self
+
+    def __exit__(self, *details):
+        self.shutdown()
+        self.server_close()
+
+    def handle_error(self, request, client_address):
+        """A client that timed out has hung up."""
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        self.server.requests.append(request)
+        self.server.headers.append(self.headers)
+        wanted = request["response_format"]["json_schema"]
+        system, *messages = [message["content"] for message in request["messages"]]
+        text = self.server.script.reply_to(wanted["name"], wanted["schema"], system, messages)
+        status, body = self.server.respond(request, text)
+        content = json.dumps(body).encode()
+        self.send_response(status)
+        self.send_header("Content-Type", "application/json")
+        self.send_header("Content-Length", str(len(content)))
+        self.end_headers()
+        self.wfile.write(content)
+
+    def log_message(self, *details):
+        pass
