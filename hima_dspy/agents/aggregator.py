@@ -35,7 +35,7 @@ class Aggregator(Role):
     ) -> tuple[list[Amendment], list[Rejection]]:
         symptoms = [each for each in judgments if each.score > 0 and each.supporting]
         cited = {quote.unit for each in judgments for quote in each.quotes}
-        overview = self.render("overview", symptoms=symptoms, cited=[units[unit] for unit in units if unit in cited])
+        overview = self.render("overview", cited=[units[unit] for unit in units if unit in cited])
         context = self.render("interview", exchanges=compact(list(units.values())))
         inputs = {"interview": Passage(text=overview, details=context)}
         selected: dict[Item, dict[str, Quote]] = {}
@@ -55,7 +55,6 @@ class Aggregator(Role):
                 choices={unit: quote.text for unit, quote in selected[item].items()},
                 also_shown=tuple(unit for unit in units if unit not in selected[item]),
                 closed=(f"{item}.inference" if was_judged else f"{item}.correction",),
-                required=() if was_judged else (f"{item}.inference",),
             )
         reply = self.consult(**inputs)
         amendments = [_amendment(judgment, selected[judgment.item], units, reply) for judgment in judgments]

@@ -68,9 +68,12 @@ class Specialist(Role):
         )
 
     def _promote(self, item: Item, draft: JudgmentDraft, bundle: Bundle, reply: Reply) -> Judgment:
+        shown = {record.quote.unit: record.quote for record in bundle.records[item]}
+
         def quotes(cited: Sequence[str]) -> tuple[Quote, ...]:
-            shown = {unit: record.quote for unit in cited if (record := bundle.find(unit, item))}
-            return tuple(shown[unit] for unit in reply.known(cited, shown, item))
+            """In the router's order, which puts the best first."""
+            accepted = reply.known(cited, shown, item)
+            return tuple(quote for unit, quote in shown.items() if unit in accepted)
 
         distribution = reply.distribution(f"{item}.score")
         return Judgment(

@@ -4,12 +4,13 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from hima_dspy.agents.parallel import in_parallel
+from hima_dspy.core.errors import InvalidOutputError
 from hima_dspy.core.evidence import Bundle, Grounding, Link, Rejection, RiskFlag, records_by_item
 from hima_dspy.core.frozen import fingerprint
 from hima_dspy.core.interview import Interview, Unit
 from hima_dspy.core.judgment import Amendment, Finding, Judgment, Revision, RevisionRequest
 from hima_dspy.core.phq8 import Item
-from hima_dspy.core.routing import route
+from hima_dspy.core.routing import route, without_risk_statements
 
 if TYPE_CHECKING:
     from hima_dspy.agents.program import HimaProgram
@@ -34,27 +35,41 @@ class Stages:
     def ground(self) -> tuple[Link, ...]:
         grounder, cache = self._program.grounder, self._program.cache
         settings = fingerprint(self._program.adapter.describe(grounder.model), grounder.prompt_hash())
+        found: dict[str, Grounding] = {}
 
-        def ground_one(unit: Unit) -> Grounding:
-            if cache and (stored := cache.get(self._interview_id, unit, settings)):
-                return stored
-            grounding: Grounding = grounder(unit)
-            if cache:
-                cache.put(self._interview_id, unit, settings, grounding)
-            return grounding
+        def ground_one(unit: Unit) -> InvalidOutputError | None:
+            try:
+                if not (grounding := cache and cache.get(self._interview_id, unit, settings)):
+                    grounding = grounder(unit)
+                    if cache:
+                        cache.put(self._interview_id, unit, settings, grounding)
+            except InvalidOutputError as error:
+                # The interview will fail, but the other units may still hold a statement of risk.
+                return error
+            found[unit.id] = grounding
+            return None
 
-        links: list[Link] = []
+        failures = []
         self._progress("Grounding evidence", 0, len(self._units))
-        for done, grounding in enumerate(in_parallel(ground_one, list(self._units.values()), self._workers), 1):
-            links += grounding.links
-            self.risk_flags += grounding.risk_flags
-            self.rejections += grounding.rejections
-            self._progress("Grounding evidence", done, len(self._units))
-        return tuple(links)
+        try:
+            for done, failure in enumerate(in_parallel(ground_one, list(self._units.values()), self._workers), 1):
+                failures += [failure] if failure else []
+                self._progress("Grounding evidence", done, len(self._units))
+        finally:
+            in_order = [found[unit] for unit in self._units if unit in found]
+            self.risk_flags = [flag for grounding in in_order for flag in grounding.risk_flags]
+        if failures:
+            raise failures[0]
+        self.rejections += [rejection for grounding in in_order for rejection in grounding.rejections]
+        return tuple(link for grounding in in_order for link in grounding.links)
 
     def route(self, links: Sequence[Link]) -> tuple[Bundle, ...]:
         lexicon = {item: rubric.lexicon for item, rubric in self._program.prompts.shared.rubrics.items()}
-        return route(list(self._units.values()), links, self._program.method, lexicon)
+        scored = without_risk_statements(links, self.risk_flags, lexicon)
+        # No later role sees a unit that holds nothing but a statement of risk.
+        unscored = {flag.quote.unit for flag in self.risk_flags} - {link.quote.unit for link in scored}
+        self._units = {name: unit for name, unit in self._units.items() if name not in unscored}
+        return route(list(self._units.values()), scored, self._program.method, lexicon)
 
     def judge(self, bundles: Sequence[Bundle]) -> tuple[Judgment, ...]:
         judgments = self._ask_specialists("Scoring items", bundles, (), {})

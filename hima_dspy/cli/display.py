@@ -22,7 +22,11 @@ STANDS_ALONE_WORDS = 7
 QUESTION_WORDS = 20
 
 _STATUS_STYLES = {"reported": "bold", "denied": "green", "inferred": "yellow", "not_discussed": "dim"}
-_RELATION_LABELS = {"basis": "Rests on: ", "uncited": "No citation was given. The model had read: "}
+_RELATION_LABELS = {
+    "basis": "Rests on: ",
+    "contradicting": "Against this score: ",
+    "uncited": "No citation was given. The model had read: ",
+}
 
 
 def show_result(trace: Trace) -> None:
@@ -39,12 +43,14 @@ def show_result(trace: Trace) -> None:
             _title(item),
             str(result["score"]),
             Text(result["status"].replace("_", " "), _STATUS_STYLES[result["status"]]),
-            _quoted(result["evidence"][0]) if result["evidence"] else "",
+            _quoted(result["evidence"][0], result["score"]) if result["evidence"] else "",
         )
     out.print(table)
     _show_total(out, trace.profile)
+    judged = {judgment.item for judgment in trace.provisional if judgment.score or judgment.quotes}
     for change in trace.changes:
-        if trace.items[change.item].status != "inferred" or change.before:
+        # The table already says that an undiscussed item was inferred.
+        if change.item in judged or change.stage != "reconstruction":
             stage = "reconstruction" if change.stage == "reconstruction" else "revision"
             out.print(f"{_title(change.item)} went from {change.before} to {change.after} in {stage}.")
     out.print(f"Model: {printable(trace.provenance.model.name)}, method {trace.provenance.method.name}")
@@ -89,11 +95,11 @@ def _show_total(out: Console, profile: Profile) -> None:
         out.print(f"The evidence alone allows {low} to {high}{spans}.")
 
 
-def _quoted(evidence: Mapping[str, Any]) -> Text:
+def _quoted(evidence: Mapping[str, Any], score: int = 0) -> Text:
     place = " ".join(filter(None, [evidence["unit"], _clock(evidence["start"])]))
     if evidence["question"] and len(evidence["quote"].split()) < STANDS_ALONE_WORDS:
         place += f", asked: {last_words(evidence['question'], QUESTION_WORDS)}"
-    label = _RELATION_LABELS.get(evidence.get("relation", ""), "")
+    label = _RELATION_LABELS.get(evidence.get("relation", ""), "") if score else ""
     return Text.assemble((label, "yellow"), f"“{evidence['quote']}” ", (f"({place})", "dim"))
 
 

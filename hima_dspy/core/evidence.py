@@ -73,11 +73,6 @@ class Bundle(Frozen):
     over_cap: dict[Item, tuple[str, ...]] = Field(default_factory=dict)
     """Units that were linked to an item and left out by a cap."""
 
-    def find(self, unit: str, item: Item) -> Record | None:
-        """The item's own record of a unit, or else another item's."""
-        shown = [record for records in self.records.values() for record in records if record.quote.unit == unit]
-        return min(shown, key=lambda record: record.item != item, default=None)
-
 
 def records_by_item(bundles: Sequence[Bundle]) -> dict[Item, tuple[Record, ...]]:
     return {item: records for bundle in bundles for item, records in bundle.records.items()}

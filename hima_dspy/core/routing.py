@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from itertools import zip_longest
 from typing import get_args
 
-from hima_dspy.core.evidence import Bundle, Link, Polarity, Quote, Record
+from hima_dspy.core.evidence import Bundle, Link, Polarity, Quote, Record, RiskFlag
 from hima_dspy.core.interview import Unit
 from hima_dspy.core.method import Method
 from hima_dspy.core.phq8 import AUDIO_ITEMS, Item
@@ -35,6 +35,25 @@ def route(units: Sequence[Unit], links: Sequence[Link], method: Method, lexicon:
     return tuple(bundles)
 
 
+def without_risk_statements(links: Sequence[Link], flags: Sequence[RiskFlag], lexicon: Lexicon) -> list[Link]:
+    """A statement of risk is not scored. A sentence that also names a symptom still counts for that symptom."""
+
+    def is_mostly(quote: Quote, flagged: Quote) -> bool:
+        overlap = min(quote.span[1], flagged.span[1]) - max(quote.span[0], flagged.span[0])
+        return quote.unit == flagged.unit and 2 * overlap >= len(quote.text)
+
+    return [
+        link
+        for link in links
+        if _hits(link.quote.text, lexicon[link.item]) or not any(is_mostly(link.quote, flag.quote) for flag in flags)
+    ]
+
+
+def _hits(text: str, terms: Sequence[str]) -> int:
+    padded = f" {' '.join(words(text))} "
+    return sum(f" {' '.join(words(term))} " in padded for term in set(terms))
+
+
 def _linked(item: Item, units: Sequence[Unit], links: Sequence[Link]) -> list[Record]:
     order = {unit.id: position for position, unit in enumerate(units)}
     relevant = [link for link in links if link.item == item and link.relevance > 0]
@@ -53,15 +72,13 @@ def _linked(item: Item, units: Sequence[Unit], links: Sequence[Link]) -> list[Re
 
 
 def _lexical(item: Item, units: Sequence[Unit], terms: Sequence[str]) -> list[Record]:
-    def hits(text: str) -> int:
-        padded = f" {' '.join(words(text))} "
-        return sum(f" {' '.join(words(term))} " in padded for term in set(terms))
-
-    counts = {unit.id: hits(f"{unit.question} {unit.answer}") for unit in units}
+    counts = {unit.id: _hits(f"{unit.question} {unit.answer}", terms) for unit in units}
     return [
         Record(
             item=item,
-            quote=Quote.cut(unit, [span for span in sentence_spans(unit.answer) if hits(unit.answer[slice(*span)])]),
+            quote=Quote.cut(
+                unit, [span for span in sentence_spans(unit.answer) if _hits(unit.answer[slice(*span)], terms)]
+            ),
             relevance=0,
             polarity="uncertain",
             source="lexical",

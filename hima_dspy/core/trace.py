@@ -7,14 +7,14 @@ from typing import Any, Literal, Self
 from pydantic import ValidationError, model_validator
 
 from hima_dspy.core.errors import TraceError
-from hima_dspy.core.evidence import Bundle, Link, Quote, Rejection, RiskFlag
+from hima_dspy.core.evidence import Bundle, Link, Quote, Rejection, RiskFlag, records_by_item
 from hima_dspy.core.files import write_private
 from hima_dspy.core.frozen import Frozen, explain
 from hima_dspy.core.interview import Interview
 from hima_dspy.core.judgment import Amendment, Finding, Judgment, Revision, ScoreChange, revised, score_changes
 from hima_dspy.core.method import Method
 from hima_dspy.core.phq8 import Item
-from hima_dspy.core.profile import ItemResult, Profile
+from hima_dspy.core.profile import ItemResult, Profile, build_profile
 
 FORMAT_VERSION = 1
 
@@ -142,11 +142,11 @@ class Trace(Frozen):
         if sorted(judgment.item for judgment in self.provisional) != sorted(Item):
             raise ValueError("each item needs exactly one provisional judgment")
         owner_of = self.provenance.method.ownership.owner_of
-        bundles = {bundle.owner: bundle for bundle in self.bundles}
+        records = records_by_item(self.bundles)
         for judgment in self._judgments():
-            if judgment.owner != owner_of(judgment.item) or judgment.owner not in bundles:
+            if judgment.owner != owner_of(judgment.item) or judgment.item not in records:
                 raise ValueError(f"{judgment.item} was judged by a specialist that does not own it")
-            if not all(bundles[judgment.owner].find(quote.unit, judgment.item) for quote in judgment.quotes):
+            if not set(judgment.quotes) <= {record.quote for record in records[judgment.item]}:
                 raise ValueError(f"{judgment.item} cites a unit that its specialist was not shown")
         for request in self.revision.requests if self.revision else ():
             if any(each not in self.findings or owner_of(each.item) != request.owner for each in request.findings):
@@ -161,12 +161,10 @@ class Trace(Frozen):
         scores.update({change.item: change.after for change in self.changes})
         if scores != {item: result.score for item, result in self.profile.items.items()}:
             raise ValueError("replaying the changes does not give the verified scores")
-        for judgment in revised(self.provisional, self.revision):
-            result = self.profile.items[judgment.item]
-            if result.was_discussed and not (
-                judgment.supporting if result.status == "reported" else judgment.contradicting
-            ):
-                raise ValueError(f"{judgment.item} is {result.status} without a specialist's citation")
+        rebuilt = build_profile(revised(self.provisional, self.revision), self.amendments, self.bundles)
+        for item, result in self.profile.items.items():
+            if (result.status, {*result.evidence}) != (rebuilt.items[item].status, {*rebuilt.items[item].evidence}):
+                raise ValueError(f"the status or evidence of {item} does not follow from the judgments")
         if self.totals != Totals.of(self.profile):
             raise ValueError("the totals are not those of the item scores")
         return self

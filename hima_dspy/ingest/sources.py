@@ -5,12 +5,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from hima_dspy.ingest.roles import role_in_name
+
 TEXTGRID_SUFFIX = ".textgrid"
 FOLDER_SUFFIXES = (".txt", TEXTGRID_SUFFIX)
 # A suffix with a number, as in visit_01 and visit_02, usually marks another interview, so only "speaker 1" counts.
-_SPEAKER_SUFFIX = re.compile(
-    r"(?P<id>.+?)[_.\- ]+(?P<speaker>(?:speaker|spk|channel|ch)[_\- ]?\d+|[^\W\d_]+)", re.IGNORECASE
-)
+_SPEAKER = r"(?P<speaker>(?:speaker|spk|channel|ch)[_\- ]?\d+|[^\W\d_]+(?: [^\W\d_]+)*)"
+_SPEAKER_LAST = [re.compile(rf"(?P<id>.+?){gap}+{_SPEAKER}", re.IGNORECASE) for gap in ("[_.-]", " ")]
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ def find_sources(paths: Iterable[Path]) -> tuple[list[Source], list[Path]]:
             continue
         seen.add(path.resolve())
         name = _speaker_file(path)
-        key = (path.resolve().parent, name["id"]) if name else (path.resolve(), path.stem or path.resolve().name)
+        key = (path.resolve().parent, name[0]) if name else (path.resolve(), path.stem or path.resolve().name)
         groups.setdefault(key, []).append(path)
     return [Source(name, tuple(files)) for (_, name), files in groups.items()], passed_over
 
@@ -42,11 +43,18 @@ def find_sources(paths: Iterable[Path]) -> tuple[list[Source], list[Path]]:
 def speaker_of(path: Path) -> str:
     """`visit_patient.TextGrid` holds the speaker `patient`."""
     name = _speaker_file(path)
-    return name["speaker"] if name else path.stem
+    return name[1] if name else path.stem
 
 
-def _speaker_file(path: Path) -> re.Match[str] | None:
-    return _SPEAKER_SUFFIX.fullmatch(path.stem) if path.suffix.lower() == TEXTGRID_SUFFIX else None
+def _speaker_file(path: Path) -> tuple[str, str] | None:
+    """The interview's id and the speaker, if the file's name gives both."""
+    if path.suffix.lower() != TEXTGRID_SUFFIX:
+        return None
+    for pattern in _SPEAKER_LAST:
+        if match := pattern.fullmatch(path.stem):
+            return match["id"], match["speaker"]
+    first, _, rest = path.stem.replace("-", "_").partition("_")
+    return (rest or path.resolve().parent.name, first) if first.isalpha() and role_in_name(first) else None
 
 
 def _files(paths: Iterable[Path], passed_over: list[Path]) -> Iterator[Path]:

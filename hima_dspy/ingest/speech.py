@@ -17,6 +17,7 @@ class Utterance:
     text: str
     start: float | None = None
     end: float | None = None
+    line: int | None = None
 
 
 @dataclass

@@ -3,6 +3,7 @@
 from praatio.utilities import errors, textgrid_io
 
 from hima_dspy.core.errors import InputError
+from hima_dspy.ingest.roles import role_in_name
 from hima_dspy.ingest.speech import Utterance, tidy
 
 # Praat rounds times, so the last interval may miss the tier's end by a little.
@@ -34,4 +35,9 @@ def read_textgrid(text: str, speaker: str) -> list[Utterance]:
         raise InputError(
             f"The TextGrid of '{speaker}' has {len(spoken)} tiers with text. Save one file per speaker, with one tier."
         )
-    return [Utterance(speaker, tidy(label), start, end) for spans in spoken for start, end, label in spans]
+    # Silent intervals are kept, so that a participant who never speaks is reported as such.
+    spans = spoken[0] if spoken else tiers[0][1]
+    tier_names = [tier["name"] for tier in grid["tiers"]]
+    if not role_in_name(speaker) and len(tier_names) == 1 and role_in_name(tier_names[0]):
+        speaker = tidy(tier_names[0])
+    return [Utterance(speaker, tidy(label), start, end) for start, end, label in spans]

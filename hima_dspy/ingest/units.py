@@ -10,6 +10,8 @@ from hima_dspy.core.text import Span, sentence_spans, words
 MAX_ANSWER_WORDS = 200
 # After a shorter pause the interviewer is still asking; nobody had the chance to answer.
 TURN_GAP_SECONDS = 2.0
+# "Take your time." leaves the question before it standing.
+MAX_REASSURANCE_WORDS = 4
 
 _ACKNOWLEDGEMENTS = frozenset(
     "ah alright cool er fine good great hm hmm huh i k mhm mm mm-hm mm-hmm mmm oh ohh ok okay right see sure uh uh-huh "
@@ -21,7 +23,8 @@ _FOLLOW_UP_WORDS = _ACKNOWLEDGEMENTS | frozenset(
     "give go going had happen happened happening happens has have how how's in is it it's last like little long "
     "many me mean more most much nearly night nights of often on or over past please really say since so some start "
     "started tell that that's the then think this time times two was way week weeks what what's when why would "
-    "you".split()
+    "you bother bothered couple feel feeling felt few fortnight fourteen half month months out per roughly seven "
+    "several than typical usually".split()
 )
 _REQUEST_WORDS = frozenset("describe explain how talk tell what what's when where who why".split())
 _POINTS_BACK = frozenset("example explain it it's long many mean more much often on since that that's this why".split())
@@ -82,9 +85,9 @@ def _moves_on(earlier: Turn, later: Turn) -> bool:
     """Whether the interviewer left `earlier` unanswered, so that it must not colour the next answer."""
     if earlier.end is not None and later.start is not None and later.start - earlier.end < TURN_GAP_SECONDS:
         return False
-    if "?" in earlier.text and "?" not in later.text and not _REQUEST_WORDS & set(words(later.text)):
-        return False
-    return not _is_follow_up(later.text)
+    said = words(later.text)
+    is_reassurance = "?" not in later.text and len(said) <= MAX_REASSURANCE_WORDS and not _REQUEST_WORDS & set(said)
+    return not (is_reassurance or _is_follow_up(later.text))
 
 
 def _is_acknowledgement(text: str) -> bool:
@@ -92,7 +95,7 @@ def _is_acknowledgement(text: str) -> bool:
 
 
 def _is_follow_up(question: str) -> bool:
-    used = set(words(question)) - _ACKNOWLEDGEMENTS
+    used = {word for word in words(question) if not word.isdigit()} - _ACKNOWLEDGEMENTS
     return bool(question) and used <= _FOLLOW_UP_WORDS and (bool(used & _POINTS_BACK) or len(used) <= 2)
 
 

@@ -4,7 +4,7 @@ instructions: |
 
   Each score counts the days, out of the last two weeks, on which the participant had the symptom: None (0), Some (1, up to half the days), Most (2, more than half) or Every (3, every day or nearly).
 
-  Keep a specialist's score unless the interview as a whole shows it to be wrong. For a symptom that was not discussed, estimate how the participant would rate it themselves. Someone who is clearly depressed usually has other symptoms too, though less often. Someone who is well, or only physically ill, has None.
+  Keep a specialist's score unless the interview as a whole shows it to be wrong. For a symptom that was not discussed, estimate how the participant would rate it themselves. Someone who is clearly depressed usually has the other symptoms of depression too, though less often. Someone who is well, or only physically ill, does not.
 
 passages:
   # For a model that generates JSON.
@@ -20,13 +20,6 @@ passages:
     {% endif %}
     Participant: "{{ unit.answer }}"
     {% endfor %}
-
-    The specialists found:
-    {% for each in symptoms %}
-    - {{ rubrics[each.item].symptom }}, {{ scale[each.score] }}
-    {% else %}
-    - no symptoms
-    {% endfor %}
   summary: |
     {% if judgment.score or judgment.quotes %}
     The specialist scored {{ symptom }} {{ judgment.score }} ({{ scale[judgment.score] }}).
@@ -36,12 +29,12 @@ passages:
     {% for finding in findings %}
     Audit: {{ checks[finding.check] }} {{ finding.issue }}
     {% endfor %}
-    {% else %}
-    Not discussed: {{ symptom }}.
     {% endif %}
   # Follows the summary for a model that generates JSON.
   details: |
-    {% if judgment.reasoning %}
+    {% if not (judgment.score or judgment.quotes) %}
+    Not discussed.
+    {% elif judgment.reasoning %}
     Specialist's reasoning: {{ judgment.reasoning }}
     {% endif %}
 
@@ -51,30 +44,29 @@ outputs:
 reply: |
   Reply with one JSON object that has each key above.
   For an item that a specialist scored, give {"correction": null} to keep the score, or {"correction": CHANGE}.
-  For an item that was not discussed, give {"inference": CHANGE}, with score 0 if nothing suggests the symptom.
+  For an item that was not discussed, give {"inference": null} if nothing suggests the symptom, or {"inference": CHANGE}.
   CHANGE is {"units": ids of the exchanges that it rests on, "score": 0 to 3, "reason": one sentence}. A new score without an id and a reason is refused.
 
 questions:
   item.correction:
-    ask: Does this score agree with the interview as a whole? Answer Yes or No.
-    negate: true
+    ask: Does the participant say anything that shows this score to be wrong? Answer Yes or No.
     threshold: 0.7
   item.correction.score:
-    ask: >-
-      On how many days of the last two weeks did the participant have {{ symptom }}?
-      Answer with one word: None, Some, Most or Every.
+    ask: "How often does the participant have {{ symptom }}? Answer with one word: None, Some, Most or Every."
     answers: &days {"0": None, "1": Some, "2": Most, "3": Every}
     pick: mean
   item.correction.reason:
-    ask: You score {{ symptom }} $score out of 3. Say why in under twelve words.
+    ask: You score {{ symptom }} $score out of 3. Say why in under ten words.
     reply_start: They
+  # Asked directly, a small model grants any unwell person every symptom. So this question comes first.
+  item.inference:
+    ask: Is the participant clearly depressed? Answer Yes or No.
+    threshold: 0.4
   item.inference.units:
-    ask: 'Participant: "$words"
-
-      Could someone who says this also have {{ symptom }}? Answer Yes or No.'
+    ask: "Participant: \"$words\"\n\nDoes this suggest depression? Answer Yes or No."
     alone: true
     at_least: 1
-    threshold: 0.9
+    threshold: 0.8
   item.inference.score:
     ask: >-
       On how many days of the last two weeks did the participant probably have {{ symptom }}?
@@ -84,7 +76,7 @@ questions:
     only_if: units
     otherwise: 0
   item.inference.reason:
-    ask: You estimate {{ symptom }} at $score out of 3. Say what suggests it in under twelve words.
+    ask: In under ten words, what suggests that they may also have {{ symptom }}?
     reply_start: It is suggested by their
     only_if: score
     otherwise: ""

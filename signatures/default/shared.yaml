@@ -5,7 +5,8 @@ scale: [not at all, several days, more than half the days, nearly every day]
 
 # wording: the PHQ-8 item. symptom, topic and faculty: short forms that fit into different questions.
 # forms: the symptom's one or two forms, which a small model has to be asked about separately.
-# lexicon: whole words that the router falls back on when grounding links nothing to the item.
+# lexicon: whole words that the router falls back on when grounding links nothing to the item. They also
+# tell whether a flagged statement of risk names a symptom as well.
 rubrics:
   anhedonia:
     wording: Little interest or pleasure in doing things
@@ -21,7 +22,8 @@ rubrics:
     forms: [low mood]
     topic: mood, such as sadness or depression
     faculty: mood
-    lexicon: [mood, depressed, depression, hopeless, sad, unhappy, miserable, tearful, crying, feeling down, feeling low]
+    lexicon: [mood, depressed, depression, hopeless, sad, unhappy, miserable, tearful, crying, feeling down, feeling low,
+              feel down, feel low, felt down, felt low]
   sleep:
     wording: Trouble falling or staying asleep, or sleeping too much
     symptom: sleep problems

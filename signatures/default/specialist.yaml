@@ -13,16 +13,17 @@ instructions: |
   "Any anxiety in your family?" "No." neither shows nor denies anything.
   "These tablets can make you drowsy." "OK." shows nothing.
 
-  Each score counts the days, out of the last two weeks, on which the participant had the symptom.
-  None (0): it is denied, long over, or someone else's.
-  Some (1): up to half the days. For example "now and then", "a bit", "a couple of times", or a problem that only began this week.
-  Most (2): more than half the days. For example "most days", "a lot", "more often than not".
-  Every (3): every day or nearly. For example "daily", "every night", "constantly", or a severe problem that has lasted for weeks.
+  Each score counts the days, out of the last two weeks, on which the participant had the symptom: None (0), Some (1, up to half the days), Most (2, more than half) or Every (3, every day or nearly).
 
-  You score:
-  {% for item in items %}
-  - {{ rubrics[item].wording }}
-  {% endfor %}
+  Examples:
+  "I had that years ago." None
+  "Now and then." "A bit." "Three or four days." Some
+  "It started on Tuesday, with this cold." Some
+  "Most days." "A lot." "More days than not." Most
+  "It has been really hard for weeks." Most
+  "Nearly every day." "Each night this month." "Constantly." Every
+
+  Your items: {{ items | join(", ") }}.
 
 passages:
   exchange: |
@@ -67,13 +68,12 @@ questions:
     ask:
       - "$words\n\nDoes the participant say that they themselves have had {{ forms[0] }} lately? Answer Yes or No."
       - "{% if forms[1:] %}$words\n\nDoes the participant say that they themselves have had {{ forms[1] }} lately? Answer Yes or No.{% endif %}"
-    threshold: 0.45
     alone: true
   item.contradicting:
     ask: "$words\n\nDoes the participant say that they have no problem with their {{ faculty }}? Answer Yes or No."
     alone: true
   item.score:
-    ask: "$cited\n\nOn how many days of the last two weeks did the participant have {{ symptom }}? Answer with one word: None, Some, Most or Every."
+    ask: "$cited\n\nHow often does the participant have {{ symptom }}? Answer with one word: None, Some, Most or Every."
     answers: {"0": None, "1": Some, "2": Most, "3": Every}
     pick: mean
     only_if: supporting
@@ -94,7 +94,7 @@ questions:
     only_if: supporting
     otherwise: false
   item.reasoning:
-    ask: "$cited\n\nIn under twelve words, what do they say about their {{ faculty }}, and how often?"
+    ask: "$cited\n\nIn under ten words, what do they say about their {{ faculty }}?"
     reply_start: They
     only_if: supporting
     otherwise: ""

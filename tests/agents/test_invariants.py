@@ -112,10 +112,12 @@ def test_an_error_never_repeats_what_the_model_wrote():
 
 
 def test_invented_and_unshown_ids_are_removed_and_recorded():
-    trace = ScriptedEngine(specialist=sleep_becomes(judgment(3, ["QA999", "QA001", "QA001", "QA004"]))).assess()
+    trace = ScriptedEngine(
+        specialist=sleep_becomes(judgment(3, ["QA999", "QA001", "QA001", "QA002", "QA004"]))
+    ).assess()
     assert [each.quote.unit for each in trace.items["sleep"].evidence] == ["QA001"]
     assert [(each.role, each.item, each.values) for each in trace.rejections] == [
-        ("somatic", Item.SLEEP, ("QA999", "QA004"))
+        ("somatic", Item.SLEEP, ("QA999", "QA002", "QA004"))
     ]
 
 

@@ -18,9 +18,26 @@ def test_a_risk_flag_quotes_the_participant_and_changes_no_score():
     assert flagged.profile == plain.profile
 
 
-def test_risk_flags_survive_a_later_failure():
+@pytest.mark.parametrize(
+    ("said", "is_evidence"), [("I would rather be dead.", False), ("I am so tired I would rather be dead.", True)]
+)
+def test_a_statement_of_risk_reaches_a_scorer_only_if_it_also_names_the_symptom(said, is_evidence):
+    model = ScriptedEngine(grounding=lambda call, reply: reply.update(fatigue=link()) if reply["risk"] else None)
+    assert model.assess(interview(f"{TRANSCRIPT}Interviewer: Anything else?\nParticipant: {said}")).risk_flags
+    assert any("be dead" in call.prompt for call in model.calls if call.role != "grounding") == is_evidence
+
+
+def test_an_interview_that_is_only_a_statement_of_risk_is_still_reported():
+    trace = ScriptedEngine().assess(interview("Interviewer: Yes?\nParticipant: I would rather be dead."))
+    assert (len(trace.risk_flags), trace.evidence_range) == (1, (0, 24))
+
+
+@pytest.mark.parametrize("role", ["grounding", "auditor"])
+def test_risk_flags_survive_a_failure_elsewhere(role):
     with pytest.raises(hima_dspy.ModelError) as caught:
-        ScriptedEngine(auditor=lambda call, reply: "no").assess(interview(AT_RISK))
+        ScriptedEngine(**{role: lambda call, reply: "no" if "at four" in call.prompt else None}).assess(
+            interview(AT_RISK)
+        )
     assert [flag["quote"] for flag in caught.value.risk_flags] == ["I would rather be dead."]
     assert "dead" not in str(caught.value)
 

@@ -37,6 +37,16 @@ def exchanges(read):
         CLEAN.replace("Patient", "**Patient**").replace("Doctor:", "**Doctor:**"),
         CLEAN.replace("é", "e\u0301"),
         CLEAN.replace("Closed.", "Closed.\x1b <sigh>"),
+        CLEAN.replace("Patient:", "Patient [crying]:").replace("Doctor:", "Doctor (reading from the form):"),
+        CLEAN.replace("Patient:", "[00:03]Patient:").replace("Doctor:", "[00:01 - 00:02] Doctor:"),
+        CLEAN.replace("Patient:", "Patient 00:03:").replace("Doctor:", "[Doctor]:"),
+        CLEAN.replace("Patient:", "2. Patient:").replace("Doctor:", "- Doctor:"),
+        CLEAN.replace("Patient:", "A1:").replace("Doctor:", "Q1:"),
+        CLEAN.replace("Patient:", "Lee, Sam:").replace("Doctor:", "Smith, Jane:"),
+        CLEAN.replace("?\n", "? "),
+        CLEAN + "[00:09]\n[Doctor's note: appears hopeless]\n(long pause)\n-----",
+        "Participant: P07\nInterviewer: Dr Ames\n" + CLEAN.replace("Patient", "P").replace("Doctor", "I"),
+        "Subject: Intake interview\n" + CLEAN.replace("Patient", "Sam"),
         "Second visit\nDate: 3 May\n\n" + CLEAN,
         "Interviewer: Jo Bloggs\nParticipant: P07\nDate: 3 May\n\n" + CLEAN,
     ],
@@ -52,9 +62,37 @@ def test_times_are_read():
     assert [turn.start for turn in read.turns] == [5, 3723.5]
 
 
-@pytest.mark.parametrize("line", ["10:30 is when I give up.", "and then he said: no.", "see http://example.org now"])
+@pytest.mark.parametrize(
+    "line",
+    [
+        "10:30 is when I give up.",
+        "and then he said: no.",
+        "told the nurse: no.",
+        "I told my wife: no.",
+        "see http://example.org now",
+    ],
+)
 def test_a_colon_in_a_wrapped_line_makes_no_speaker(line):
     assert exchanges(interview(f"Doctor: Sleep?\nPatient: Poor,\n{line}")) == [("Sleep?", f"Poor, {line}")]
+
+
+@pytest.mark.parametrize(
+    ("text", "answers"),
+    [
+        ("Interviewer: how are you\nParticipant: i want to die\nNote: crying", ["i want to die"]),
+        ("Doctor: Sleep?\nPatient: Poor.\nDoctor: Food?\nPateint: Little.", ["Poor.", "Little."]),
+        ("Doctor: Sleep?\nP1:10 hours a night.", ["10 hours a night."]),
+        ("Doctor: Sleep?\nPatient: Poor.\nPatient (mother): He snores.", ["Poor."]),
+    ],
+)
+def test_the_participants_words_and_no_others_become_answers(text, answers):
+    assert [unit.answer for unit in interview(text).units] == answers
+
+
+def test_a_stray_label_is_reported_by_line_and_not_repeated():
+    (warning,) = interview("Doctor: Sleep?\nPatient: Poor.\nOverdosed Tuesday: pills").warnings
+    assert "line 3" in warning
+    assert "Overdosed" not in warning
 
 
 def test_angle_brackets_that_are_not_transcribers_marks_are_kept():
@@ -70,6 +108,10 @@ def test_angle_brackets_that_are_not_transcribers_marks_are_kept():
         ("a.txt", "Doctor: Hello?\nDoctor: Anyone?", "Only an interviewer"),
         ("a.txt", "Ann: Hello?\nPatient: ...", "participant says nothing"),
         ("a.txt", "WEBVTT\n\n00:01.000 --> 00:02.000\nAnn: Hi", "not supported"),
+        ("a.txt", CLEAN + "Doctor; Many feel hopeless.", "Line 3"),
+        ("a.txt", CLEAN + "Doctor Many feel hopeless.", "Line 3"),
+        ("a.txt", "Participant: See below.\nAl: You?\nBo: Ok.\nAl: Sure?\nBo: Yes.", "Cannot tell"),
+        ("a_1.TextGrid", textgrid((0, 1, "Sleep?"), (1, 2, "Hopeless?")), "mostly asks"),
         ("a.json", '[{"speaker": 1}]', "not supported"),
         ("a_patient.TextGrid", "Patient: Hello.", "not a Praat text file"),
         ("a_patient.TextGrid", textgrid((0, 1, "One."), (1, 2, "Two.")).split("    intervals [2]")[0], "cut short"),
@@ -90,7 +132,9 @@ class TestRoles:
         assert {turn.speaker for turn in read.turns if turn.role == "participant"} == {answers}
         assert f"Took '{answers}'" in read.warnings[0]
 
-    @pytest.mark.parametrize("text", ["Ann: You?\nBob: And you?", "Ann: Hi.\nBob: Hi.", "Ann: You?\nBob: Ok.\nCy: Ok."])
+    @pytest.mark.parametrize(
+        "text", ["Ann: You?\nBob: And you?", "Ann: Hi.\nBob: Hi.", "Ann: You?\nBob: Ok.\nCy: Ok.\n" * 2]
+    )
     def test_doubt_stops_and_names_the_option(self, text):
         with pytest.raises(InputError, match="--participant one of: 'Ann', 'Bob'"):
             interview(text)
@@ -123,6 +167,23 @@ class TestTextGrids:
         names = ["a/v_01.TextGrid", "a/v_02.TextGrid", "a/w_spk1.TextGrid", "a/w_spk2.TextGrid", "b/w_spk1.TextGrid"]
         sources, _ = find_sources(map(Path, [*names, names[0]]))
         assert [(each.id, len(each.paths)) for each in sources] == [("v_01", 1), ("v_02", 1), ("w", 2), ("w", 1)]
+
+    @pytest.mark.parametrize(
+        ("names", "expected"),
+        [(["v_Dr Ames", "v_Anna Smith"], "v"), (["doctor", "patient"], "visit"), (["doctor_01", "patient_01"], "01")],
+    )
+    def test_other_ways_to_name_a_pair(self, names, expected):
+        grids = [textgrid((0, 1, "Sleep?")), textgrid((0, 1, ""), (1, 2, "Poor."))]
+        read = read_interview([write(f"visit/{name}.TextGrid", grid) for name, grid in zip(names, grids, strict=True)])
+        assert (read.id, exchanges(read)) == (expected, [("Sleep?", "Poor.")])
+
+    def test_a_silent_participant_is_an_error(self):
+        files = [
+            write("v_doctor.TextGrid", textgrid((0, 1, "Sleep?"))),
+            write("v_patient.TextGrid", textgrid((0, 1, ""))),
+        ]
+        with pytest.raises(InputError, match="participant says nothing"):
+            read_interview(files)
 
     def test_a_lone_speaker_is_read_with_a_warning(self):
         assert "No interviewer" in read_interview(write("v_patient.TextGrid", textgrid((0, 1, "Poor.")))).warnings[0]

@@ -23,12 +23,16 @@ def test_opening_speech_has_no_question_and_a_closing_question_no_unit():
 
 
 def test_a_follow_up_keeps_its_own_topic():
-    read = units("I: Your nights?", "P: Awful.", "I: Why?", "P: Noise.", "I: How often?", "P: Always.")
+    read = units(
+        "I: Your nights?", "P: Awful.", "I: Why?", "P: Noise.", "I: How many nights in the last 2 weeks?", "P: All."
+    )
     read += units("I: Describe your job.", "P: Dull.", "I: Why?", "P: No colleagues.")
     assert [unit.topic for unit in read] == ["", "Your nights?", "Your nights?", "", "Describe your job."]
 
 
-@pytest.mark.parametrize("asked", ["What do you do for fun?", "Tell me about your weekend."])
+@pytest.mark.parametrize(
+    "asked", ["What do you do for fun?", "Describe your weekend.", "I would like to hear about your weekend."]
+)
 def test_an_unanswered_question_leaves_no_mark_on_the_next_answer(asked):
     (unit,) = units("I: Are you still in therapy for depression?", f"I: {asked}", "P: Cycling.")
     assert (unit.question, unit.topic) == (asked, "")
