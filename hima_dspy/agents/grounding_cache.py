@@ -29,8 +29,8 @@ class GroundingCache:
             return None
         # The same exchange may have had another number when it was stored.
         grounding = stored.renumbered(unit.id)
-        is_intact = all(each.quote.is_from(unit) for each in (*grounding.links, *grounding.risk_flags))
-        return grounding if is_intact else None
+        quotes = [link.quote for link in grounding.links] + [flag.quote for flag in grounding.risk_flags]
+        return grounding if all(quote.is_from(unit) for quote in quotes) else None
 
     def put(self, interview_id: str, unit: Unit, settings: str, grounding: Grounding) -> None:
         try:

@@ -27,7 +27,7 @@ class Rubric(Frozen):
     wording: str
     symptom: str
     forms: tuple[str, ...] = Field(min_length=1, max_length=2)
-    topic: str
+    topics: tuple[str, ...] = Field(min_length=1, max_length=2)
     faculty: str
     lexicon: tuple[str, ...]
 

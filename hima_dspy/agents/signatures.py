@@ -50,7 +50,7 @@ def build_signature(
             },
         ).model_dump()
         fields[field_name] = (output.draft, field)
-    return dspy.make_signature(fields, prompts.render(role.instructions, **values), name)
+    return dspy.make_signature(fields, prompts.render(role.instructions, None, **values), name)
 
 
 def _rendered(question: Question, prompts: Prompts, item: Item | None) -> Question:

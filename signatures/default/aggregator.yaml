@@ -4,7 +4,7 @@ instructions: |
 
   Each score counts the days, out of the last two weeks, on which the participant had the symptom: None (0), Some (1, up to half the days), Most (2, more than half) or Every (3, every day or nearly).
 
-  Keep a specialist's score unless the interview as a whole shows it to be wrong. For a symptom that was not discussed, estimate how the participant would rate it themselves. Someone who is clearly depressed usually has the other symptoms of depression too, though less often. Someone who is well, or only physically ill, does not.
+  Keep a specialist's score unless the interview as a whole shows it to be wrong. For a symptom that was not discussed, estimate how the participant would rate it themselves. Someone who is clearly depressed usually has the other symptoms of depression too, though on fewer days than those that they chose to mention. Someone who is well, or only physically ill, does not.
 
 passages:
   # For a model that generates JSON.
@@ -69,7 +69,7 @@ questions:
     threshold: 0.8
   item.inference.score:
     ask: >-
-      On how many days of the last two weeks did the participant probably have {{ symptom }}?
+      The participant did not bring up {{ symptom }}. On how many days of the last two weeks did they probably have it?
       Answer with one word: None, Some, Most or Every.
     answers: *days
     pick: mean

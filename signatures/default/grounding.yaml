@@ -43,7 +43,9 @@ answering: Answer Yes or No.
 
 questions:
   item:
-    ask: Does the participant's reply tell us about their own {{ topic }}?
+    ask:
+      - Does the participant's reply tell us about their own {{ topics[0] }}?
+      - "{% if topics[1:] %}Does the participant's reply tell us about their own {{ topics[1] }}?{% endif %}"
   item.polarity:
     cases:
       supporting: Does the participant say that they themselves have had {{ symptom }} lately?
@@ -51,7 +53,7 @@ questions:
     threshold: 0.25
     otherwise: uncertain
   item.sentences:
-    ask: Is the sentence "$words" about their {{ topic }}?
+    ask: Is the sentence "$words" about their {{ topics | join(" or ") }}?
     at_least: 1
     threshold: 0.8
     only_if: polarity
@@ -59,8 +61,7 @@ questions:
   risk:
     ask:
       - Does the participant hint that they themselves think of suicide or wish to be dead?
-      - Does the participant mention deliberate self-harm or an overdose?
-    threshold: 0.4
+      - Might the participant be self-harming?
   risk.sentences:
     ask: Does the sentence "$words" hint at suicide, a wish to be dead or self-harm?
     at_least: 1

@@ -12,6 +12,8 @@ instructions: |
   "Any trouble with food?" "No." denies appetite problems, and says nothing about any other symptom.
   "Any anxiety in your family?" "No." neither shows nor denies anything.
   "These tablets can make you drowsy." "OK." shows nothing.
+  "You look worn out and sad. Where do you work?" "At the depot." shows nothing, because the participant does not confirm it.
+  "Are you worn out?" "Yes." shows tiredness.
 
   Each score counts the days, out of the last two weeks, on which the participant had the symptom: None (0), Some (1, up to half the days), Most (2, more than half) or Every (3, every day or nearly).
 
@@ -66,11 +68,13 @@ reply: |
 questions:
   item.supporting:
     ask:
-      - "$words\n\nDoes the participant say that they themselves have had {{ forms[0] }} lately? Answer Yes or No."
-      - "{% if forms[1:] %}$words\n\nDoes the participant say that they themselves have had {{ forms[1] }} lately? Answer Yes or No.{% endif %}"
+      - "$words\n\nDoes the participant explicitly say or confirm that they {{ forms[0] }}? Answer Yes or No."
+      - "{% if forms[1:] %}$words\n\nDoes the participant explicitly say or confirm that they {{ forms[1] }}? Answer Yes or No.{% endif %}"
+    threshold: 0.6
     alone: true
   item.contradicting:
     ask: "$words\n\nDoes the participant say that they have no problem with their {{ faculty }}? Answer Yes or No."
+    threshold: 0.28
     alone: true
   item.score:
     ask: "$cited\n\nHow often does the participant have {{ symptom }}? Answer with one word: None, Some, Most or Every."

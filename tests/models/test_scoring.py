@@ -54,7 +54,7 @@ def assess(*rules):
 
 
 def test_the_score_comes_from_the_whole_distribution():
-    trace = assess(*FINDS_SLEEP, ("how many days", "sleep", [0.45, 0.15, 0.3, 0.1]))
+    trace = assess(*FINDS_SLEEP, ("How often does", "sleep", [0.45, 0.15, 0.3, 0.1]))
     (link,), judged = trace.links, trace.provisional[2]
     assert (link.relevance, link.polarity, link.quote.text) == (0.9, "supporting", "I wake at four.")
     assert (judged.score, judged.confidence, judged.distribution) == (1, 0.15, (0.45, 0.15, 0.3, 0.1))
@@ -63,7 +63,7 @@ def test_the_score_comes_from_the_whole_distribution():
 
 
 def test_without_a_supporting_citation_no_score_is_asked_for():
-    trace = assess(("their own sleep", 0.9), ("no problem with their sleep", 0.9), ("how many days", [0, 0, 0, 1]))
+    trace = assess(("their own sleep", 0.9), ("no problem with their sleep", 0.9), ("How often does", [0, 0, 0, 1]))
     assert (trace.total, trace.items["sleep"].status, trace.links[0].polarity) == (0, "denied", "contradicting")
 
 
@@ -72,8 +72,8 @@ def test_an_audit_finding_changes_a_score_here_too():
         *FINDS_SLEEP,
         ("score agree with what", 0.05),
         ("look at this score again", 0.9),
-        ("how many days", "sleep", "^An auditor asks", [0, 1, 0, 0]),
-        ("how many days", "sleep", [0, 0, 0, 1]),
+        ("How often does", "sleep", "^An auditor asks", [0, 1, 0, 0]),
+        ("How often does", "sleep", [0, 0, 0, 1]),
     )
     assert [(each.check, each.units) for each in trace.findings] == [("unsupported_score", ("QA001",))]
     assert [(each.stage, each.before, each.after) for each in trace.changes] == [("revision", 3, 1)]
@@ -81,18 +81,21 @@ def test_an_audit_finding_changes_a_score_here_too():
 
 def test_only_the_aggregator_infers_and_it_rests_on_a_reported_symptom():
     fatigue = assess(
-        *FINDS_SLEEP, ("how many days", "tiredness", [0, 1, 0, 0]), ("how many days", "sleep", [0, 0, 1, 0])
+        *FINDS_SLEEP,
+        ("clearly depressed", 0.9),
+        ("how many days", "tiredness", [0, 1, 0, 0]),
+        ("How often does", "sleep", [0, 0, 1, 0]),
     ).items["fatigue"]
     assert (fatigue.score, fatigue.status, fatigue.evidence[0].quote.text) == (1, "inferred", "I wake at four.")
 
 
-@pytest.mark.parametrize("question", ["wish to be dead", "self-harm"])
+@pytest.mark.parametrize("question", ["wish to be dead", "self-harming"])
 def test_either_risk_question_raises_a_flag(question):
     assert len(assess((question, 0.9)).risk_flags) == 1
 
 
 def test_demonstrations_reach_every_role_that_runs():
-    lm = ScriptedReader(*FINDS_SLEEP, ("how many days", "sleep", [0, 0, 1, 0]))
+    lm = ScriptedReader(*FINDS_SLEEP, ("How often does", "sleep", [0, 0, 1, 0]))
     example = dspy.Example(interview=interview(SLEEP)).with_inputs("interview")
     with dspy.context(lm=lm):
         optimized = dspy.BootstrapFewShot().compile(hima_dspy.build_program(), trainset=[example])

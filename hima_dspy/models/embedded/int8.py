@@ -64,7 +64,10 @@ class Int8Linear(torch.nn.Module):
         if self._is_packed:
             product = _packed_product(rows, self._weight, self._scale)
         else:
-            product = torch.cat([rows @ part.float().T for part in self._weight.split(SLICE_ROWS)], dim=1) * self._scale
+            product = (
+                torch.cat([rows @ part.float().T for part in torch.split(self._weight, SLICE_ROWS)], dim=1)
+                * self._scale
+            )
         product.mul_(row_scale)
         if self._bias is not None:
             product.add_(self._bias)
