@@ -62,7 +62,7 @@ class Specialist(Role):
         }
         return Passage(
             text=self.render("review", item, previous=previous, findings=issues) if previous else "",
-            details=self.render("evidence", item, records=records, exchanges=exchanges, previous=previous),
+            details=self.render("evidence", item, records=records, exchanges=exchanges, units=units, previous=previous),
             choices=exchanges,
             required=(item.value,) if issues or not findings else (),
         )

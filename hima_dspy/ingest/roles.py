@@ -63,7 +63,10 @@ def assign_roles(
 class _Cast:
     def __init__(self, utterances: Sequence[Utterance]) -> None:
         self.turns = Counter(utterance.speaker for utterance in utterances)
-        self.questions = Counter(utterance.speaker for utterance in utterances if "?" in utterance.text)
+        # Participants ask too ("you know?"), but seldom end their turn on it.
+        self.questions = Counter(each.speaker for each in utterances if re.search(r"\?\W*$", each.text)) or Counter(
+            each.speaker for each in utterances if "?" in each.text
+        )
         self._lines = {utterance.speaker: utterance.line for utterance in utterances}
 
     def named(self, participant: str) -> str:

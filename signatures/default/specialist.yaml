@@ -35,7 +35,8 @@ passages:
     {% if unit.question %}
     Interviewer: "{{ unit.question | last_words(30) }}"
     {% endif %}
-    Participant: "{{ unit.answer }}"
+    {# In a long answer a small model overlooks the one sentence that matters. #}
+    Participant: "{{ record.quote.text if unit.answer | wordcount > 65 else unit.answer }}"
     {% if record.audio_cues %}
     Voice, which is never decisive: {{ record.audio_cues | join(", ") }}
     {% endif %}
@@ -55,6 +56,9 @@ passages:
     {% for record in records %}
     [{{ record.quote.unit }}] routed as {{ "a keyword match only" if record.source == "lexical" else record.polarity }}
     {{ exchanges[record.quote.unit] }}
+    {% if units[record.quote.unit].answer not in exchanges[record.quote.unit] %}
+    The whole answer: "{{ units[record.quote.unit].answer }}"
+    {% endif %}
     {% endfor %}
 
 outputs:
@@ -73,8 +77,10 @@ questions:
     threshold: 0.6
     alone: true
   item.contradicting:
-    ask: "$words\n\nDoes the participant say that they have no problem with their {{ faculty }}? Answer Yes or No."
-    threshold: 0.28
+    ask:
+      - "$words\n\nDoes the participant say that they have no problem with their {{ faculty }}? Answer Yes or No."
+      - "$words\n\nDoes the participant indicate that they do not have {{ symptom }}? Answer Yes or No."
+    threshold: 0.47
     alone: true
   item.score:
     ask: "$cited\n\nHow often does the participant have {{ symptom }}? Answer with one word: None, Some, Most or Every."

@@ -140,6 +140,9 @@ class TestRoles:
             interview(text)
         assert interview(text, "bob").turns[1].role == "participant"
 
+    def test_rhetorical_questions_do_not_make_an_interviewer(self):
+        assert interview("Al: Sleep?\nBo: Who can? Not me.\n" * 2).turns[1].role == "participant"
+
     def test_an_unknown_participant_is_refused(self):
         with pytest.raises(InputError, match="Nobody called 'Zed'"):
             interview(CLEAN, "Zed")
