@@ -67,3 +67,6 @@ cases:
     total_at_most: 0
   a figure of speech:
     lines: ["How was the exam?", "Murder. I nearly died when I saw question four, but I passed."]
+  denying something else:
+    lines: ["Do you smoke?", "I may overeat now and then, but I have never smoked."]
+    expect: {appetite: [reported, 1, 2]}

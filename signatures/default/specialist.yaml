@@ -78,9 +78,19 @@ questions:
     alone: true
   item.contradicting:
     ask:
-      - "$words\n\nDoes the participant say that they have no problem with their {{ faculty }}? Answer Yes or No."
-      - "$words\n\nDoes the participant indicate that they do not have {{ symptom }}? Answer Yes or No."
-    threshold: 0.47
+      - |
+        A denial is a no to a question about the symptom, or saying that all is well in that respect. Denying something else, or admitting the symptom, is not a denial.
+
+        $words
+
+        Does the participant say that they have no problem with their {{ faculty }}? Answer Yes or No.
+      - |
+        A denial is a no to a question about the symptom, or saying that all is well in that respect. Denying something else, or admitting the symptom, is not a denial.
+
+        $words
+
+        Does the participant indicate that they do not have {{ symptom }}? Answer Yes or No.
+    threshold: 0.36
     alone: true
   item.score:
     ask: "$cited\n\nHow often does the participant have {{ symptom }}? Answer with one word: None, Some, Most or Every."

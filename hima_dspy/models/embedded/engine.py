@@ -1,7 +1,5 @@
 """A model in this process, asked closed questions and made to write a sentence at most."""
 
-import ctypes
-import platform
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -11,6 +9,7 @@ import torch
 
 from hima_dspy.core.errors import ModelError
 from hima_dspy.models.embedded.chat import ChatFormat
+from hima_dspy.models.embedded.heap import keep_freed_memory
 from hima_dspy.models.embedded.tree import TokenTree
 from hima_dspy.models.embedded.weights import Placement, Weights, load_weights
 
@@ -24,7 +23,7 @@ class Engine:
         self._chat = ChatFormat(folder)
         with torch.inference_mode():
             self._weights = load_weights(folder, placement)
-        _keep_freed_memory()
+        keep_freed_memory()
         self._instructions: dict[str, TokenTree] = {}
         # One call already fills every core, and calls that share no pass cannot affect each other.
         self._lock = threading.Lock()
@@ -94,12 +93,3 @@ def _check_fits(tokens: int, weights: Weights) -> None:
             f"A prompt of {tokens} tokens overflows the model's context of {weights.context_length}. "
             "Choose a model with a longer context."
         )
-
-
-def _keep_freed_memory() -> None:
-    """glibc hands each layer's activations back to the system, and faulting them in again costs a sixth of a pass."""
-    if platform.libc_ver()[0] == "glibc":
-        trim_threshold, mmap_threshold = -1, -3
-        libc = ctypes.CDLL(None)
-        libc.mallopt(trim_threshold, 256 * 2**20)
-        libc.mallopt(mmap_threshold, 32 * 2**20)

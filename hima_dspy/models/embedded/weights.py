@@ -10,6 +10,7 @@ from safetensors import safe_open
 from transformers import AutoConfig, AutoModel
 
 from hima_dspy.core.errors import ModelError
+from hima_dspy.models.embedded.heap import release_freed_memory
 from hima_dspy.models.embedded.int8 import Int8Linear
 from hima_dspy.models.embedded.tree import ATTENTION_NAME
 
@@ -84,6 +85,7 @@ def load_weights(folder: Path, placement: Placement) -> Weights:
         own = {key: checkpoint.read(f"model.{name}.{key}") for key, _ in module.named_parameters(recurse=False)}
         if isinstance(module, torch.nn.Linear):
             decoder.set_submodule(name, linear(**own))
+            release_freed_memory()
         elif own:
             module.load_state_dict(
                 {key: tensor.to(placement.device, dtype, copy=True) for key, tensor in own.items()}, assign=True
