@@ -14,7 +14,7 @@ from hima_dspy.core.interview import Interview
 from hima_dspy.core.phq8 import CUT_OFF, MAX_TOTAL, Item
 from hima_dspy.core.profile import Profile
 from hima_dspy.core.text import last_words
-from hima_dspy.core.trace import Trace
+from hima_dspy.core.trace import NO_EVIDENCE, Trace
 
 DISCLAIMER = "This is a screening aid for research, not a diagnosis."
 # A quote shorter than this, such as "Yes, most days.", is shown with its question.
@@ -90,7 +90,9 @@ def _show_total(out: Console, profile: Profile) -> None:
     inferred = f" ({profile.total - low} inferred)" if profile.total > low else ""
     screen = "positive" if profile.screen_positive else "negative"
     out.print(f"Total: {profile.total} of {MAX_TOTAL}{inferred}. Screen: {screen} (cut-off {CUT_OFF}).", style="bold")
-    if low < high:
+    if not profile.has_evidence:
+        out.print(NO_EVIDENCE, style="bold yellow")
+    elif low < high:
         spans = ", so the items that were not discussed could change the screen" if profile.range_spans_cut_off else ""
         out.print(f"The evidence alone allows {low} to {high}{spans}.")
 

@@ -76,6 +76,10 @@ class Profile(Frozen):
         return sum(known), sum(known) + MAX_SCORE * (len(Item) - len(known))
 
     @property
+    def has_evidence(self) -> bool:
+        return any(result.was_discussed for result in self.items.values())
+
+    @property
     def range_spans_cut_off(self) -> bool:
         low, high = self.evidence_range
         return low < CUT_OFF <= high

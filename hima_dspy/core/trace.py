@@ -17,6 +17,7 @@ from hima_dspy.core.phq8 import Item
 from hima_dspy.core.profile import ItemResult, Profile, build_profile
 
 FORMAT_VERSION = 1
+NO_EVIDENCE = "The model found no evidence on any item, so this screen says nothing about the participant."
 
 
 class ModelInfo(Frozen):
@@ -124,7 +125,7 @@ class Trace(Frozen):
                 }
                 for item, result in self.profile.items.items()
             },
-            "warnings": list(self.interview.warnings),
+            "warnings": [*self.interview.warnings, *([] if self.profile.has_evidence else [NO_EVIDENCE])],
         }
 
     @model_validator(mode="after")

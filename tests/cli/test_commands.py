@@ -59,6 +59,12 @@ def test_the_table_puts_risk_first_and_says_what_is_inferred(served, server):
     assert positions == sorted(positions)
 
 
+def test_a_total_of_0_without_evidence_is_not_passed_off_as_health(served):
+    write("p01.txt", "Interviewer: Where do you live?\nParticipant: By the canal.")
+    assert "says nothing about the participant" in run("assess", "p01.txt", *served).stdout
+    assert "no evidence" in lines(run("assess", "p01.txt", "--json", *served))[0]["warnings"][0]
+
+
 def test_no_flag_is_never_called_safe(served):
     shown = run("assess", write("p01.txt"), *served).stdout
     assert "does not rule out risk" in shown
