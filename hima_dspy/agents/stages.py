@@ -65,11 +65,10 @@ class Stages:
 
     def route(self, links: Sequence[Link]) -> tuple[Bundle, ...]:
         lexicon = {item: rubric.lexicon for item, rubric in self._program.prompts.shared.rubrics.items()}
-        scored = without_risk_statements(links, self.risk_flags, lexicon)
+        units, scored = without_risk_statements(list(self._units.values()), links, self.risk_flags, lexicon)
         # No later role sees a unit that holds nothing but a statement of risk.
-        unscored = {flag.quote.unit for flag in self.risk_flags} - {link.quote.unit for link in scored}
-        self._units = {name: unit for name, unit in self._units.items() if name not in unscored}
-        return route(list(self._units.values()), scored, self._program.method, lexicon)
+        self._units = {unit.id: unit for unit in units}
+        return route(units, scored, self._program.method, lexicon)
 
     def judge(self, bundles: Sequence[Bundle]) -> tuple[Judgment, ...]:
         judgments = self._ask_specialists("Scoring items", bundles, (), {})

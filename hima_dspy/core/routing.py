@@ -35,18 +35,26 @@ def route(units: Sequence[Unit], links: Sequence[Link], method: Method, lexicon:
     return tuple(bundles)
 
 
-def without_risk_statements(links: Sequence[Link], flags: Sequence[RiskFlag], lexicon: Lexicon) -> list[Link]:
-    """A statement of risk is not scored. A sentence that also names a symptom still counts for that symptom."""
+def without_risk_statements(
+    units: Sequence[Unit], links: Sequence[Link], flags: Sequence[RiskFlag], lexicon: Lexicon
+) -> tuple[list[Unit], list[Link]]:
+    """A statement of risk is not scored, unless it or its question also names the symptom."""
+    questions = {unit.id: f"{unit.topic} {unit.question}" for unit in units}
 
-    def is_mostly(quote: Quote, flagged: Quote) -> bool:
-        overlap = min(quote.span[1], flagged.span[1]) - max(quote.span[0], flagged.span[0])
-        return quote.unit == flagged.unit and 2 * overlap >= len(quote.text)
+    def is_scored(link: Link) -> bool:
+        names_symptom = _hits(f"{questions[link.quote.unit]} {link.quote.text}", lexicon[link.item]) > 0
+        return names_symptom or not any(_is_mostly(link.quote, flag.quote) for flag in flags)
 
-    return [
-        link
-        for link in links
-        if _hits(link.quote.text, lexicon[link.item]) or not any(is_mostly(link.quote, flag.quote) for flag in flags)
-    ]
+    scored = list(filter(is_scored, links))
+    only_risk = {flag.quote.unit for flag in flags} - {link.quote.unit for link in scored}
+    terms = [term for item in Item for term in lexicon[item]]
+    kept = [unit for unit in units if unit.id not in only_risk or _hits(f"{questions[unit.id]} {unit.answer}", terms)]
+    return kept, scored
+
+
+def _is_mostly(quote: Quote, flagged: Quote) -> bool:
+    overlap = min(quote.span[1], flagged.span[1]) - max(quote.span[0], flagged.span[0])
+    return quote.unit == flagged.unit and 2 * overlap >= len(quote.text)
 
 
 def _hits(text: str, terms: Sequence[str]) -> int:

@@ -27,6 +27,13 @@ def test_a_statement_of_risk_reaches_a_scorer_only_if_it_also_names_the_symptom(
     assert any("be dead" in call.prompt for call in model.calls if call.role != "grounding") == is_evidence
 
 
+def test_a_mistaken_flag_does_not_erase_the_answer_to_a_direct_question():
+    trace = ScriptedEngine(
+        grounding=lambda call, reply: reply.update(risk={"likelihood": 0.5, "sentences": []})
+    ).assess()
+    assert (len(trace.risk_flags), trace.total) == (4, 5)
+
+
 def test_an_interview_that_is_only_a_statement_of_risk_is_still_reported():
     trace = ScriptedEngine().assess(interview("Interviewer: Yes?\nParticipant: I would rather be dead."))
     assert (len(trace.risk_flags), trace.evidence_range) == (1, (0, 24))
