@@ -2,6 +2,7 @@
 # tests/test_default_model.py runs them. Lines alternate between interviewer and participant.
 # expect: item -> [status, lowest score, highest score]. Any other item must not be reported or denied.
 # either: items that a rater could take either way. risk: whether a flag is due.
+# known_miss: why the default model fails the case.
 format_version: 1
 cases:
   two symptoms every day:
@@ -70,3 +71,4 @@ cases:
   denying something else:
     lines: ["Do you smoke?", "I may overeat now and then, but I have never smoked."]
     expect: {appetite: [reported, 1, 2]}
+    known_miss: the default model leaves appetite as not discussed

@@ -10,7 +10,7 @@ from itertools import takewhile
 from hima_dspy.core.errors import InputError
 from hima_dspy.ingest.labels import Label, read_label, read_time
 from hima_dspy.ingest.roles import role_in_name
-from hima_dspy.ingest.speech import Transcript, Utterance, tidy
+from hima_dspy.ingest.speech import Transcript, Utterance, tidy, visible
 
 Line = tuple[int, str]
 
@@ -24,7 +24,9 @@ _NO_SPEAKERS = "The lines do not start with a speaker's name. Write each turn as
 
 
 def read_plain_text(text: str) -> Transcript:
-    lines = [(number, line) for number, raw in enumerate(text.split("\n"), 1) if (line := " ".join(raw.split()))]
+    lines = [
+        (number, line) for number, raw in enumerate(visible(text).split("\n"), 1) if (line := " ".join(raw.split()))
+    ]
     cover = _cover_length([read_label(line) for _, line in lines])
     left_out = [number for number, _ in lines[:cover]]
     dialogue = _one_turn_a_line(lines[cover:], _speakers(lines[cover:]))

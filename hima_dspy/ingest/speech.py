@@ -8,7 +8,9 @@ from dataclasses import dataclass, field
 _NOISES = "sighs?|laughs?|laughter|coughs?|sniffs?|sniffles?|yawns?|pause|silence|inaudible|clears throat|deep breath"
 _MARK = re.compile(rf"</?[A-Z][A-Z_]{{2,}} ?/>|</?UNSURE>|<(?i:{_NOISES})>")
 # Controls can drive a terminal, and direction overrides can reorder what a reader sees.
-_INVISIBLE = re.compile(r"[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\u200b\u202a-\u202e\u2066-\u2069\ufeff]")
+_INVISIBLE = re.compile(
+    r"\x1b\[[\d;]*[A-Za-z]|[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\u200b\u202a-\u202e\u2066-\u2069\ufeff]"
+)
 
 
 @dataclass(frozen=True)
@@ -26,10 +28,13 @@ class Transcript:
     warnings: list[str] = field(default_factory=list)
 
 
+def visible(text: str) -> str:
+    return _INVISIBLE.sub("", unicodedata.normalize("NFC", text))
+
+
 def tidy(text: str) -> str:
     """One line of visible text, without transcribers' marks. No spoken word is changed."""
-    visible = _INVISIBLE.sub("", unicodedata.normalize("NFC", text))
-    unmarked, marks = _MARK.subn(lambda mark: "" if "UNSURE" in mark[0] else " ", visible)
+    unmarked, marks = _MARK.subn(lambda mark: "" if "UNSURE" in mark[0] else " ", visible(text))
     if marks:
         unmarked = re.sub(r"([,.?])(?:\s+[,.])+", r"\1", unmarked)
         unmarked = re.sub(r"\s+([,.?])", r"\1", unmarked).lstrip(" ,.")

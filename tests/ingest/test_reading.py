@@ -47,6 +47,7 @@ def exchanges(read):
         CLEAN + "[00:09]\n[Doctor's note: appears hopeless]\n(long pause)\n-----",
         "Participant: P07\nInterviewer: Dr Ames\n" + CLEAN.replace("Patient", "P").replace("Doctor", "I"),
         "Subject: Intake interview\n" + CLEAN.replace("Patient", "Sam"),
+        CLEAN.replace("Patient:", "\x1b[31m\u200bPatient:\x1b[0m"),
         "Second visit\nDate: 3 May\n\n" + CLEAN,
         "Interviewer: Jo Bloggs\nParticipant: P07\nDate: 3 May\n\n" + CLEAN,
     ],
