@@ -43,7 +43,7 @@ class Aggregator(Role):
             item = judgment.item
             issues = [finding for finding in findings if finding.item == item]
             audited = [each.quote for each in records[item] if any(each.quote.unit in issue.units for issue in issues)]
-            was_judged = bool(judgment.score or judgment.quotes)
+            was_judged = judgment.found_something
             # An inference can only rest on what the participant does report.
             quotes = [*judgment.quotes, *audited, *([] if was_judged else [each.supporting[0] for each in symptoms])]
             selected[item] = {}

@@ -56,7 +56,7 @@ class Auditor(Role):
             for record in records
             if record.polarity == "supporting" and record.quote.unit not in cited
         }
-        if not (judgment.score or cited or passed_over):
+        if not (judgment.found_something or passed_over):
             return Passage(text="", closed=(item.value,))
         cues = list(dict.fromkeys(cue for record in records for cue in record.audio_cues))
         shared_with = [

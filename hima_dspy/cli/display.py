@@ -47,7 +47,7 @@ def show_result(trace: Trace) -> None:
         )
     out.print(table)
     _show_total(out, trace.profile)
-    judged = {judgment.item for judgment in trace.provisional if judgment.score or judgment.quotes}
+    judged = {judgment.item for judgment in trace.provisional if judgment.found_something}
     for change in trace.changes:
         # The table already says that an undiscussed item was inferred.
         if change.item in judged or change.stage != "reconstruction":

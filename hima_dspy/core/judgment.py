@@ -40,6 +40,10 @@ class Judgment(Frozen):
         return self.supporting + self.contradicting
 
     @property
+    def found_something(self) -> bool:
+        return bool(self.score or self.quotes)
+
+    @property
     def is_unsupported(self) -> bool:
         return self.score > 0 and not self.supporting
 

@@ -35,7 +35,7 @@ def generate_outputs(
     wording = role_wording(signature)
     schema = {"name": wording.task, "schema": reply_schema(slots), "strict": True}
     options = {**options, "response_format": {"type": "json_schema", "json_schema": schema}}
-    system = _system_message(signature)
+    system = _system_message(signature, wording.reply)
     examples = [text for demo in usable_demos(signature, demos) for text in _example(signature, demo)]
     request = _user_message(given)
 
@@ -80,9 +80,9 @@ def _call(lm: Any, options: Mapping[str, Any], system: str, conversation: Sequen
     return response
 
 
-def _system_message(signature: Any) -> str:
+def _system_message(signature: Any, reply_format: str) -> str:
     fields = "\n".join(f"{name}: {field.json_schema_extra['desc']}" for name, field in signature.output_fields.items())
-    return defuse("\n\n".join([signature.instructions, fields, role_wording(signature).reply]))
+    return defuse("\n\n".join([signature.instructions, fields, reply_format]))
 
 
 def _user_message(given: Mapping[str, Passage]) -> str:
