@@ -4,6 +4,7 @@ import codecs
 from pathlib import Path
 
 from hima_dspy.core.errors import InputError
+from hima_dspy.ingest.limits import MAX_FILE_BYTES, check_size
 
 _BYTE_ORDER_MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
@@ -14,11 +15,23 @@ _BYTE_ORDER_MARKS = (
 )
 
 
-def read_text(path: Path, warnings: list[str]) -> str:
+def read_bytes(path: Path) -> bytes:
     try:
-        content = path.read_bytes()
+        check_size(path.stat().st_size)
+        with path.open("rb") as file:
+            # A pipe has no size until it has been read.
+            content = file.read(MAX_FILE_BYTES + 1)
     except OSError as error:
         raise InputError(f"Cannot open the file: {error.strerror}. Check the path and its permissions.") from None
+    check_size(len(content))
+    return content
+
+
+def read_text(path: Path, warnings: list[str]) -> str:
+    return decode(path.name, read_bytes(path), warnings)
+
+
+def decode(name: str, content: bytes, warnings: list[str]) -> str:
     for encoding in _likely_encodings(content):
         try:
             text = content.decode(encoding)
@@ -27,7 +40,7 @@ def read_text(path: Path, warnings: list[str]) -> str:
         if "\0" in text:
             break
         if encoding == "cp1252":
-            warnings.append(f"{path.name} is not UTF-8, so it was read as Windows-1252.")
+            warnings.append(f"{name} is not UTF-8, so it was read as Windows-1252.")
         if not text.strip():
             raise InputError("The file is empty.")
         return text.replace("\r\n", "\n").replace("\r", "\n")

@@ -1,8 +1,10 @@
-"""What every reader returns: speech with a speaker's label and no role yet."""
+"""What every reader returns: speech as the file has it, before roles are settled."""
 
 import re
 import unicodedata
 from dataclasses import dataclass, field
+
+from hima_dspy.core.interview import SpeakerRole
 
 # Transcribers' marks, such as <UNIN/>, <UNSURE>…</UNSURE> and <sigh>. Other angle brackets are speech.
 _NOISES = "sighs?|laughs?|laughter|coughs?|sniffs?|sniffles?|yawns?|pause|silence|inaudible|clears throat|deep breath"
@@ -16,10 +18,15 @@ _INVISIBLE = re.compile(
 @dataclass(frozen=True)
 class Utterance:
     speaker: str
+    """Empty where the file does not say who speaks."""
     text: str
     start: float | None = None
     end: float | None = None
     line: int | None = None
+    role: SpeakerRole | None = None
+    """Only where the file states it."""
+    is_follow_up: bool | None = None
+    """Only where the file or a question inventory states it."""
 
 
 @dataclass

@@ -1,0 +1,1 @@
+"""Who said what, where the transcript does not say."""
