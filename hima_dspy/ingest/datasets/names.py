@@ -1,0 +1,27 @@
+"""What the corpora call their files. Letter case never matters, since copying can change it."""
+
+import re
+
+_TRANSCRIPT = re.compile(r"(\d{3})_transcript\.(?:csv|tsv|xlsx)", re.IGNORECASE)
+# A browser calls a second download "300_P (1).zip".
+_SESSION = re.compile(r"(\d{3})_p(?: ?\(\d+\))?(?:\.zip|\.tar|\.tgz|\.tar\.gz)?", re.IGNORECASE)
+SIDECAR_PREFIX = "._"
+SIDECAR_ONLY = (
+    "Only a macOS sidecar (AppleDouble, '._') with the transcript's name is there, and it holds no speech. "
+    "Copy or download the original again."
+)
+
+
+def transcript_id(name: str) -> str | None:
+    """300, for `300_TRANSCRIPT.csv`."""
+    return match[1] if (match := _TRANSCRIPT.fullmatch(name)) else None
+
+
+def session_id(name: str) -> str | None:
+    """300, for the folder `300_P` or an archive of it."""
+    return match[1] if (match := _SESSION.fullmatch(name)) else None
+
+
+def is_litter(name: str) -> bool:
+    """What macOS and office programs leave beside real files."""
+    return name.startswith((".", "~$")) or name.upper() == "__MACOSX"

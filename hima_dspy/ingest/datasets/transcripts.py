@@ -1,0 +1,143 @@
+"""DAIC-WOZ and E-DAIC transcripts. A warning names its repair before a colon, so that an audit can group them."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from hima_dspy.core.errors import InputError
+from hima_dspy.core.interview import SpeakerRole
+from hima_dspy.core.text import words
+from hima_dspy.ingest.datasets.defects import INTERRUPTIONS, Corpus
+from hima_dspy.ingest.datasets.markers import has_marks, has_sync_mark, is_scrubbed, spoken_words, without_tag
+from hima_dspy.ingest.datasets.names import transcript_id
+from hima_dspy.ingest.datasets.times import places, stretch, with_ordered_times, without_impossible_times
+from hima_dspy.ingest.labels import read_time
+from hima_dspy.ingest.speech import Transcript, Utterance, tidy, visible
+from hima_dspy.ingest.tables import Row, Table, read_number
+
+# Setting up takes a minute or two. What seems a later start is a stray row or mark within the interview.
+MAX_SET_UP_SECONDS = 600
+_DAIC_WOZ_KEYS = frozenset({"starttime", "stoptime", "speaker", "value"})
+_E_DAIC_KEYS = frozenset({"starttime", "endtime", "text", "confidence"})
+# A copy in which someone has added who speaks is an ordinary transcript table.
+_SAYS_WHO_SPEAKS = re.compile(r"speak|spk|role|talker|channel|^(?:who|name|person|participant|label)$")
+_ROLES: dict[str, SpeakerRole] = {"ellie": "interviewer", "participant": "participant"}
+_LISTENING_WORDS = frozenset("hm hmm huh i mhm mm oh okay right see uh uh-huh yeah yes".split())
+
+
+def corpus_of(keys: Sequence[str]) -> Corpus | None:
+    columns: dict[Corpus, frozenset[str]] = {"daic-woz": _DAIC_WOZ_KEYS, "e-daic": _E_DAIC_KEYS}
+    for corpus, own in columns.items():
+        if own <= set(keys) and not any(_SAYS_WHO_SPEAKS.search(key) for key in set(keys) - own):
+            return corpus
+    return None
+
+
+def is_corpus_table(keys: Sequence[str]) -> bool:
+    return corpus_of(keys) is not None
+
+
+def read_corpus_table(name: str, table: Table, warnings: list[str]) -> Transcript:
+    notes = list(warnings)
+    rows = _rows(table, notes)
+    if corpus_of(table.keys) == "e-daic":
+        spoken = [replace(row, text=text) for row in rows if (text := tidy(row.text))]
+        return Transcript(with_ordered_times(spoken, notes), notes)
+    speakers = {row.speaker.casefold() for row in rows if row.text} - {""}
+    rows = without_impossible_times([row for row in rows if row.text or row.speaker.casefold() in _ROLES], notes)
+    if speakers:
+        rows = _with_speakers(rows, notes)
+    if not speakers or not speakers <= _ROLES.keys():
+        # Another team's file, to which none of the corpus's conventions apply.
+        return Transcript([replace(row, text=tidy(row.text)) for row in rows], notes)
+    return Transcript(_repaired(name, rows, notes), notes)
+
+
+def _rows(table: Table, warnings: list[str]) -> list[Utterance]:
+    start, end = table.column("starttime"), table.column("stoptime", "endtime")
+    speaker, text = table.column("speaker"), table.column("value", "text")
+    assert start is not None and end is not None and text is not None
+    rows, remarks = [], []
+    for row in table.rows:
+        times = _seconds(row[start]), _seconds(row[end])
+        if times == (None, None) and not row[speaker] and not row[text]:
+            remarks.append(Utterance("", "", line=row.number))
+            continue
+        said = " ".join(visible(_speech(table, row, text, max(start, end, speaker or 0))).split())
+        rows.append(Utterance(tidy(row[speaker]), said, *times, line=row.number))
+    if remarks:
+        warnings.append(f"Left out what has no time, speaker or speech column: {places(remarks)}.")
+    return rows
+
+
+def _speech(table: Table, row: Row, column: int, last_other_column: int) -> str:
+    """The speech cell, put together again if an unquoted delimiter split it."""
+    if not table.delimiter:
+        return row[column]
+    if len(row.cells) <= last_other_column:
+        raise InputError(f"Row {row.number} breaks off, so the file is cut short or damaged. Copy or unpack it again.")
+    filled = max(index for index, cell in enumerate(row.cells) if cell) + 1
+    surplus = max(filled - len(table.header), 0)
+    if surplus and column < last_other_column:
+        raise InputError(f"Row {row.number} has more cells than the header. Put its speech in quotation marks.")
+    return f"{table.delimiter} ".join(row.cells[column : column + surplus + 1])
+
+
+def _seconds(cell: str) -> float | None:
+    return number if (number := read_number(cell)) is not None else read_time(cell)
+
+
+def _with_speakers(rows: Sequence[Utterance], warnings: list[str]) -> list[Utterance]:
+    if nameless := [row for row in rows if not row.speaker]:
+        warnings.append(f"Speech with no speaker is never evidence: {places(nameless)}.")
+    return [row if row.speaker else replace(row, speaker="Unknown", role="other") for row in rows]
+
+
+def _repaired(name: str, rows: Sequence[Utterance], warnings: list[str]) -> list[Utterance]:
+    rows = [_with_role(row) for row in rows]
+    if not any(row.role == "interviewer" and row.text for row in rows):
+        warnings.append("Ellie has no rows, so the answers are scored without their questions.")
+    start = _interview_start(rows)
+    if set_up := [row for row in rows[:start] if spoken_words(row.text)]:
+        warnings.append(f"Left out the talk before the interview: {stretch(set_up)}.")
+    rows = _without_interruption(name, rows[start:], warnings)
+    if scrubbed := [row for row in rows if is_scrubbed(row.text)]:
+        warnings.append(f"The corpus scrubbed identifying speech, and silenced its audio: {places(scrubbed)}.")
+    if marked := [row for row in rows if has_marks(row.text)]:
+        warnings.append(f"Removed marks for noises, cut-off words and unclear speech: {places(marked)}.")
+    cleaned = [replace(row, text=spoken_words(row.text)) for row in rows]
+    spoken = [row for row in cleaned if row.text]
+    # Without their empty rows, a participant who says nothing would not be reported as such.
+    return spoken if any(row.role == "participant" for row in spoken) else cleaned
+
+
+def _with_role(row: Utterance) -> Utterance:
+    role = row.role or _ROLES[row.speaker.casefold()]
+    text = without_tag(row.text) if role == "interviewer" else row.text
+    return replace(row, speaker=row.speaker.capitalize(), role=role, text=text)
+
+
+def _interview_start(rows: Sequence[Utterance]) -> int:
+    """The position of Ellie's first words, or of the sync mark if she has none."""
+    said = [words(spoken_words(row.text)) for row in rows]
+    start = next((index for index, row in enumerate(rows) if row.role == "interviewer" and said[index]), None)
+    if start is None:
+        start = next((index for index, row in enumerate(rows) if has_sync_mark(row.text)), 0)
+    elif set(said[start]) <= _LISTENING_WORDS:
+        # She is already listening to an answer.
+        return 0
+    is_answered = any(row.role == "participant" and said[index] for index, row in enumerate(rows) if index >= start)
+    return start if is_answered and (rows[start].start or 0) <= MAX_SET_UP_SECONDS else 0
+
+
+def _without_interruption(name: str, rows: Sequence[Utterance], warnings: list[str]) -> list[Utterance]:
+    if not (span := INTERRUPTIONS.get(transcript_id(name) or "")):
+        return list(rows)
+
+    def is_inside(row: Utterance) -> bool:
+        return row.start is not None and row.end is not None and span[0] <= (row.start + row.end) / 2 <= span[1]
+
+    inside = list(filter(is_inside, rows))
+    dropped = stretch(inside) if inside else "no row lies there"
+    warnings.append(f"Left out a known interruption at {span[0]:.0f}-{span[1]:.0f} s: {dropped}.")
+    return [row for row in rows if not is_inside(row)]
