@@ -1,0 +1,109 @@
+"""What `data` prints: one page, however many people there are."""
+
+import sys
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+from typing import cast
+
+from rich import box
+from rich.console import Console
+from rich.padding import Padding
+from rich.table import Table
+from rich.text import Text
+
+from hima_dspy.cli.terminal import console, note, print_json, printable
+from hima_dspy.core.errors import InputError
+from hima_dspy.core.phq8 import CUT_OFF
+from hima_dspy.ingest.datasets.audit import Audit, audit_dataset
+from hima_dspy.ingest.datasets.loading import load_dataset
+from hima_dspy.ingest.datasets.records import Dataset, GoldRule, Problem, ProblemKind
+
+MAX_GROUPS_PER_SECTION = 8
+MAX_IDS_PER_GROUP = 6
+_KINDS = {"daic-woz": "DAIC-WOZ", "e-daic": "E-DAIC", "table": "Table"}
+_SECTIONS: dict[ProblemKind, str] = {
+    "unreadable": "Unreadable",
+    "conflict": "Conflicts",
+    "repair": "Repairs",
+    "note": "Notes",
+}
+
+
+def run_audit(dataset: Path, *, gold_rule: str, json: bool) -> None:
+    """Exits with 1 if the data set cannot be opened, or anyone in it cannot be read."""
+    try:
+        audit = audit_dataset(load_dataset(dataset, gold_rule=cast(GoldRule, gold_rule)))
+    except InputError as error:
+        note(f"Error: {error}")
+        sys.exit(1)
+    if json:
+        print_json(audit.summary())
+    else:
+        _show(audit)
+    if not audit.is_all_readable:
+        sys.exit(1)
+
+
+def _show(audit: Audit) -> None:
+    out, dataset = console(), audit.dataset
+    readable = sum(counts.readable for counts in audit.splits.values())
+    out.print(f"{_KINDS[dataset.kind]}: {readable} of {len(dataset.people)} people can be read.", style="bold")
+    out.print(_labels(dataset))
+    table = Table("Split", "Readable", "Labelled", "Positive", box=box.SIMPLE_HEAD, pad_edge=False)
+    for name, counts in audit.splits.items():
+        positive = "no labels" if counts.positive is None else str(counts.positive)
+        table.add_row(Text(printable(name)), f"{counts.readable} of {counts.listed}", str(counts.labelled), positive)
+    out.print(table)
+    abridged = [
+        _show_section(out, title, problems)
+        for kind, title in _SECTIONS.items()
+        if (problems := [problem for problem in audit.problems if problem.kind == kind])
+    ]
+    if any(abridged):
+        out.print("--json lists each of these in full.")
+    elif not audit.problems:
+        out.print("No problems were found, and nothing was repaired.")
+
+
+def _labels(dataset: Dataset) -> str:
+    if dataset.label is None:
+        return "There are no labels."
+    rule = "the shipped flag" if dataset.gold_rule == "flag" else f"total >= {CUT_OFF}"
+    caveat = " The totals count a ninth item, which is not scored." if dataset.label == "PHQ-9" else ""
+    return f"Label: {dataset.label}. Gold rule: {rule}.{caveat}"
+
+
+def _show_section(out: Console, title: str, problems: Sequence[Problem]) -> bool:
+    """Whether anything was left out."""
+    groups = defaultdict(list)
+    for problem in problems:
+        # A few unreadable files are each worth their name.
+        stands_alone = problem.kind == "unreadable" and len(problems) <= MAX_GROUPS_PER_SECTION
+        groups[problem.id if stands_alone else _topic(problem)].append(problem)
+    # What happened to few people says more than what happened to all.
+    shown = sorted(groups.items(), key=lambda group: len(group[1]))[:MAX_GROUPS_PER_SECTION]
+    lines = [_line(topic, alike) for topic, alike in shown]
+    if hidden := len(problems) - sum(len(alike) for _, alike in shown):
+        lines.append(f"And {hidden} more.")
+    out.print(title, style="bold")
+    for line in lines:
+        out.print(Padding(Text(printable(line)), (0, 0, 0, 2), expand=False))
+    return len(shown) < len(problems)
+
+
+def _topic(problem: Problem) -> str:
+    """An unreadable file's message starts with the file, and any other with what happened."""
+    first, _, rest = problem.message.partition(": ")
+    return (rest or first) if problem.kind == "unreadable" else first
+
+
+def _line(topic: str, alike: Sequence[Problem]) -> str:
+    ids = list(dict.fromkeys(problem.id for problem in alike if problem.id))
+    if len(alike) == 1:
+        return ": ".join([*ids, alike[0].message])
+    if not ids:
+        return f"{alike[0].message} And {len(alike) - 1} more like it."
+    hidden = len(ids) - MAX_IDS_PER_GROUP
+    who = ", ".join(ids[:MAX_IDS_PER_GROUP]) + (f" and {hidden} more" if hidden > 0 else "")
+    return f"{who}: {topic.removesuffix('.')}."

@@ -1,0 +1,24 @@
+"""A path to a data set."""
+
+import os
+from pathlib import Path
+from typing import get_args
+
+from hima_dspy.core.errors import InputError, UsageError
+from hima_dspy.ingest.datasets.archives import is_archive
+from hima_dspy.ingest.datasets.corpus import load_corpus
+from hima_dspy.ingest.datasets.records import Dataset, GoldRule
+from hima_dspy.ingest.datasets.table import load_table
+
+
+def load_dataset(path: Path, *, gold_rule: GoldRule = "total") -> Dataset:
+    """A corpus's folder or a table of people. Labels are read now, and transcripts when they are asked for."""
+    if gold_rule not in get_args(GoldRule):
+        raise UsageError(f"There is no gold rule '{gold_rule}'. Choose total or flag.")
+    is_folder = os.path.lexists(path) and path.is_dir()
+    if is_archive(path) and not is_folder:
+        raise InputError(f"{path}: An archive is not a data set. Give the folder that holds the sessions and labels.")
+    dataset = (load_corpus if is_folder else load_table)(path, gold_rule)
+    if gold_rule == "flag" and not any(person.gold for person in dataset.people):
+        raise UsageError(f"{path} has no PHQ_Binary flags beside its totals. Use --gold-rule total.")
+    return dataset

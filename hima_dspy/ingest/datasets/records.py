@@ -1,0 +1,72 @@
+"""A data set as it was loaded: its people, their labels, and everything that was wrong with it."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from hima_dspy.core.errors import UsageError
+from hima_dspy.core.phq8 import Item
+from hima_dspy.ingest.datasets.splits import USUAL_SPLITS, split_name
+from hima_dspy.ingest.speech import Transcript
+
+GoldRule = Literal["total", "flag"]
+Questionnaire = Literal["PHQ-8", "PHQ-9"]
+ProblemKind = Literal["unreadable", "conflict", "repair", "note"]
+
+
+@dataclass(frozen=True)
+class Problem:
+    id: str
+    """Empty if it concerns no one person."""
+    kind: ProblemKind
+    message: str
+    """What comes before the first colon is the same for every problem of its sort."""
+
+
+@dataclass(frozen=True)
+class Gold:
+    total: int
+    positive: bool
+    """By the data set's gold rule."""
+    items: Mapping[Item, int | None]
+    """All eight. None is unknown, and all are None if they contradict the total."""
+    derived: frozenset[Item] = frozenset()
+    """Items that were blank, and were worked out from the total."""
+    flag: bool | None = None
+    """The screen that came with the data, which may contradict the total."""
+
+
+@dataclass(frozen=True)
+class Person:
+    id: str
+    split: str
+    gold: Gold | None
+    groups: dict[str, str]
+    origin: str
+    """Their file, or their row of the table, for messages."""
+    transcript: Callable[[], Transcript] = field(repr=False, compare=False)
+    """Reads the files each time it is called. Raises an `InputError` that names them."""
+    participant: str | None = None
+    """The speaker to score, where the table names one."""
+
+
+@dataclass(frozen=True)
+class Dataset:
+    kind: Literal["daic-woz", "e-daic", "table"]
+    label: Questionnaire | None
+    gold_rule: GoldRule
+    people: tuple[Person, ...]
+    """Everyone who is listed, readable or not."""
+    problems: tuple[Problem, ...]
+    """Those of the labels and the layout. Reading the transcripts may find more."""
+
+    @property
+    def splits(self) -> list[str]:
+        names = dict.fromkeys(person.split for person in self.people)
+        return sorted(names, key=lambda name: USUAL_SPLITS.index(name) if name in USUAL_SPLITS else len(USUAL_SPLITS))
+
+    def split(self, name: str) -> tuple[Person, ...]:
+        wanted = split_name(name)
+        if wanted not in self.splits:
+            raise UsageError(f"The data set has no split '{name}'. Choose one of: {', '.join(self.splits)}.")
+        return tuple(person for person in self.people if person.split == wanted)

@@ -1,0 +1,19 @@
+"""The names of splits."""
+
+import re
+
+USUAL_SPLITS = ("train", "dev", "test")
+NO_SPLITS = "all"
+# For a person in no split or in two. Choosing one for them could put a test case into training.
+UNASSIGNED = "unassigned"
+_SPELLINGS = {
+    "train": "train|training|trn",
+    "dev": "dev|devel|develop|development|val|valid|validation",
+    "test": "test|testing|tst",
+}
+
+
+def split_name(written: str) -> str:
+    plain = " ".join(written.casefold().split())
+    usual = (name for name, spellings in _SPELLINGS.items() if re.fullmatch(rf"(?:{spellings})(?:[ _-]?set)?", plain))
+    return next(usual, plain)

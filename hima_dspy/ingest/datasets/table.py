@@ -1,0 +1,160 @@
+"""A team's own table of people, as a data set."""
+
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+from hima_dspy.core.errors import InputError
+from hima_dspy.core.phq8 import Item
+from hima_dspy.ingest.datasets.gold import one_statement, settle_gold
+from hima_dspy.ingest.datasets.label_cells import is_blank
+from hima_dspy.ingest.datasets.label_columns import looks_like_label
+from hima_dspy.ingest.datasets.label_files import LabelFile, read_label_file
+from hima_dspy.ingest.datasets.reading import Read, naming, read_files, unreadable
+from hima_dspy.ingest.datasets.records import Dataset, GoldRule, Person, Problem
+from hima_dspy.ingest.datasets.splits import NO_SPLITS, UNASSIGNED, split_name
+from hima_dspy.ingest.datasets.table_files import TableFiles
+from hima_dspy.ingest.datasets.table_rows import Case, find_cases, has_events
+from hima_dspy.ingest.datasets.table_text import read_answers
+from hima_dspy.ingest.decoding import read_bytes
+from hima_dspy.ingest.folders import TRANSCRIPT_SUFFIXES
+from hima_dspy.ingest.sources import Source
+from hima_dspy.ingest.speech import Transcript
+from hima_dspy.ingest.tables import Row
+
+# A column with longer cells holds notes or speech, which must not reach a report as the name of a subgroup.
+MAX_GROUP_WORDS = 8
+_SPLIT_KEYS = ("split", "partition", "subset", "set")
+_TEXT_KEYS = ("text", "answer", "response", "essay")
+_PATH_KEYS = ("path", "filepath", "transcriptpath", "transcriptfile", "file", "filename")
+
+
+def load_table(path: Path, rule: GoldRule) -> Dataset:
+    found: list[Problem] = []
+    with naming(path):
+        file = read_label_file(path.name, read_bytes(path), found)
+        if not file.rows:
+            raise InputError("The table has a header but no rows. Add one row for each person.")
+    people = _People(path, file, rule, found).read()
+    return Dataset("table", file.columns.questionnaire, rule, people, tuple(found))
+
+
+class _People:
+    def __init__(self, path: Path, file: LabelFile, rule: GoldRule, found: list[Problem]) -> None:
+        self._path, self._file, self._rule, self._found = path, file, rule, found
+        self._files = TableFiles(path)
+        self._users: dict[tuple[Path, ...], str] = {}
+        column = file.table.column
+        self._split, self._question = column(*_SPLIT_KEYS), column("question", "prompt")
+        self._text, self._location = column(*_TEXT_KEYS), column(*_PATH_KEYS)
+        if (either := column("transcript")) is not None and self._text is None and self._location is None:
+            names_files = any(Path(row[either]).suffix.lower() in TRANSCRIPT_SUFFIXES for row in file.rows)
+            self._text, self._location = (None, either) if names_files else (either, None)
+        self._participant = None if column("participant") == file.id_column else column("participant")
+        self._group_columns = self._find_group_columns()
+
+    def read(self) -> tuple[Person, ...]:
+        self._note_label_columns()
+        people = tuple(map(self._person, find_cases(self._file, (self._text, self._location), self._found)))
+        for source in self._files.unlisted(Source(person, paths) for paths, person in self._users.items()):
+            self._found.append(Problem(source.id, "note", f"Not used, as no row lists them: {source}."))
+        return people
+
+    def _person(self, case: Case) -> Person:
+        name = self._file.name
+        statements = [self._file.labels_in(row, case.id, self._found) for row in case.rows]
+        stated = one_statement(case.id, name, statements, self._found)
+        gold = settle_gold(case.id, {name: stated}, self._rule, self._found) if stated else None
+        origin = f"{self._path}, row {' and '.join(str(row.number) for row in case.rows[:2])}"
+        try:
+            origin, transcript = self._transcript(case, origin)
+        except InputError as error:
+            transcript = unreadable(f"{origin}: {error}")
+        groups = {name: value for name, at in self._group_columns.items() if (value := _value(case, at))}
+        if case.id != case.record:
+            groups["record"] = case.record
+        participant = _value(case, self._participant) or None
+        return Person(case.id, self._split_of(case), gold, groups, origin, transcript, participant)
+
+    def _split_of(self, case: Case) -> str:
+        if self._split is None:
+            return NO_SPLITS
+        splits = sorted(set(map(split_name, _values(case.record_rows, self._split))))
+        if len(splits) == 1:
+            return splits[0]
+        why = f"more than one split lists them: {' and '.join(splits)}" if splits else "their split is blank"
+        self._found.append(Problem(case.id, "conflict", f"Put in '{UNASSIGNED}', as {why}."))
+        return UNASSIGNED
+
+    def _transcript(self, case: Case, origin: str) -> tuple[str, Read]:
+        """Where the speech is, and how to read it."""
+        spoken = [row for row in case.rows if not is_blank(row[self._text])]
+        answers = [("" if is_blank(row[self._question]) else row[self._question], row[self._text]) for row in spoken]
+        paths = _values(case.rows, self._location)
+        asks_several = len({question for question, _ in answers}) > 1
+        if len(paths) > 1 or (len(set(answers)) > 1 and not asks_several):
+            raise InputError("Rows with one id hold different interviews. Give each interview an id of its own.")
+        self._note_repeats(case, asks_several)
+        if answers and paths:
+            self._found.append(Problem(case.id, "note", "Used the text, as the row has both a text and a path."))
+        if answers or (self._text is not None and self._location is None):
+            return origin, partial(_read_cells, origin, answers if asks_several else answers[:1])
+        if self._location is not None and not paths:
+            raise InputError("The path is empty. Give the transcript's path from the table's folder.")
+        source = self._files.at(paths[0]) if paths else self._named_file(case)
+        if (first := self._users.setdefault(source.paths, case.id)) != case.id:
+            self._found.append(Problem(case.id, "conflict", f"Two ids share one transcript: {first} and {case.id}."))
+        return str(source), partial(read_files, source)
+
+    def _named_file(self, case: Case) -> Source:
+        if not (source := self._files.named(case.id)):
+            raise InputError("No file beside the table is named for this id. Add it, or a 'text' or 'path' column.")
+        if not source.id.startswith(case.id):
+            self._found.append(Problem(case.id, "repair", f"Matched a file despite zeros or letter case: {source}."))
+        return source
+
+    def _note_repeats(self, case: Case, asks_several: bool) -> None:
+        if asks_several:
+            self._found.append(Problem(case.id, "note", "Read several rows as the questions of one interview."))
+        elif len(case.rows) > 1 and not has_events(self._file):
+            rows = ", ".join(str(row.number) for row in case.rows)
+            self._found.append(
+                Problem(case.id, "conflict", f"Counted once, though listed more than once: rows {rows}.")
+            )
+
+    def _find_group_columns(self) -> dict[str, int]:
+        file = self._file
+        taken = {file.id_column, self._split, self._text, self._question, self._location, self._participant}
+        return {
+            " ".join(name.casefold().split()): at
+            for at, (name, key) in enumerate(zip(file.table.header, file.table.keys, strict=True))
+            if key
+            and at not in taken | file.columns.positions
+            and all(len(row[at].split()) <= MAX_GROUP_WORDS for row in file.rows)
+        }
+
+    def _note_label_columns(self) -> None:
+        columns, table = self._file.columns, self._file.table
+        if columns.questionnaire is None:
+            near = [name for name, key in zip(table.header, table.keys, strict=True) if looks_like_label(key)]
+            hint = f" The column '{near[0]}' was not understood." if near else ""
+            message = f"Nobody is labelled, as there is no phq8_total, phq9_total or set of eight items.{hint}"
+            self._found.append(Problem("", "note", message))
+        absent = [item for item, at in zip(Item, columns.items, strict=False) if at is None]
+        if absent and columns.has_items:
+            self._found.append(Problem("", "conflict", f"No column was found for an item: {', '.join(absent)}."))
+
+
+def _read_cells(origin: str, answers: Sequence[tuple[str, str]]) -> Transcript:
+    with naming(origin):
+        return read_answers(answers)
+
+
+def _values(rows: Sequence[Row], column: int | None) -> list[str]:
+    return list(dict.fromkeys(row[column] for row in rows if not is_blank(row[column])))
+
+
+def _value(case: Case, column: int | None) -> str:
+    """Empty if the rows disagree."""
+    values = _values(case.rows, column) or _values(case.record_rows, column)
+    return values[0] if len(values) == 1 else ""

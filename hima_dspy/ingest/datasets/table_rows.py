@@ -1,0 +1,73 @@
+"""Which rows of a table are one person's. REDCap gives a record one row for each event."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+from hima_dspy.ingest.datasets.label_cells import is_blank
+from hima_dspy.ingest.datasets.label_files import LabelFile, plain_id
+from hima_dspy.ingest.datasets.records import Problem
+from hima_dspy.ingest.tables import Row
+
+_EVENT_KEYS = ("redcapeventname", "eventname")
+_INSTANCE_KEYS = ("redcaprepeatinstance", "repeatinstance")
+
+
+@dataclass(frozen=True)
+class Case:
+    """One interview with its labels."""
+
+    id: str
+    rows: Sequence[Row]
+    record: str
+    record_rows: Sequence[Row]
+    """With the same person's other events, which may hold their split and their demographics."""
+
+
+def has_events(file: LabelFile) -> bool:
+    return file.table.column(*_EVENT_KEYS, *_INSTANCE_KEYS) is not None
+
+
+def find_cases(file: LabelFile, speech_columns: Sequence[int | None], found: list[Problem]) -> list[Case]:
+    records: dict[str, list[Row]] = defaultdict(list)
+    for row in file.rows:
+        if not (record := file.id_in(row)):
+            record = f"row-{row.number}"
+            found.append(Problem(record, "conflict", "A row has no id, so it is known by its number."))
+        records[record].append(row)
+    _check_look_alikes(list(records), found)
+    return [case for record, rows in records.items() for case in _cases(file, record, rows, speech_columns, found)]
+
+
+def _check_look_alikes(records: Sequence[str], found: list[Problem]) -> None:
+    first_like: dict[str, str] = {}
+    for record in records:
+        if (first := first_like.setdefault(plain_id(record), record)) != record:
+            message = f"Kept as two people, though their ids differ only in zeros or case: {first} and {record}."
+            found.append(Problem(record, "conflict", message))
+
+
+def _cases(
+    file: LabelFile, record: str, rows: Sequence[Row], speech_columns: Sequence[int | None], found: list[Problem]
+) -> Iterator[Case]:
+    event, instance = file.table.column(*_EVENT_KEYS), file.table.column(*_INSTANCE_KEYS)
+
+    def visit_of(row: Row) -> str:
+        return "_".join(f"{row[event]} {row[instance]}".split())
+
+    labelled = _visits(rows, list(file.columns.positions), visit_of)
+    spoken = _visits(rows, speech_columns, visit_of)
+    if len(labelled) <= 1 and len(spoken) <= 1:
+        if labelled and spoken and labelled != spoken:
+            message = f"Joined labels and an interview from different events: {labelled[0]} and {spoken[0]}."
+            found.append(Problem(record, "note", message))
+        yield Case(record, rows, record, rows)
+        return
+    visits = list(dict.fromkeys(labelled + spoken))
+    found.append(Problem(record, "note", f"Counted each of a record's events as a person: {', '.join(visits)}."))
+    for visit in visits:
+        yield Case(f"{record}_{visit}".rstrip("_"), [row for row in rows if visit_of(row) == visit], record, rows)
+
+
+def _visits(rows: Sequence[Row], columns: Sequence[int | None], visit_of: Callable[[Row], str]) -> list[str]:
+    return list(dict.fromkeys(visit_of(row) for row in rows if not all(is_blank(row[at]) for at in columns)))
