@@ -56,6 +56,8 @@ def read_label_file(name: str, content: bytes, found: list[Problem], *, is_corpu
             )
         else:
             rows.append(row)
+    if table.delimiter and _breaks_off(table) and content.rstrip(b"\0")[-1:] not in b"\r\n":
+        raise InputError(f"Row {table.rows[-1].number} breaks off, so the file is cut short. Copy or export it again.")
     columns = find_label_columns(Table(table.header, rows), is_corpus=is_corpus)
     found += check_coding(Table(table.header, rows), columns)
     return LabelFile(name, table, columns, id_column, rows)
@@ -70,6 +72,12 @@ def _is_header(keys: Sequence[str]) -> bool:
     return any(key in ID_KEYS for key in keys) and sum(map(bool, keys)) > 1
 
 
+def _breaks_off(table: Table) -> bool:
+    """A total of 14 that is cut to 1 would pass every other check."""
+    is_short = [len(row.cells) < len(table.header) for row in table.rows]
+    return len(is_short) > 1 and is_short[-1] and not any(is_short[:-1]) and len(table.rows[-1].cells) > 1
+
+
 def _is_remark(row: Row) -> bool:
     first, *rest = row.cells
-    return not any(rest) and (first.startswith("#") or len(first.split()) > 2 or ": " in first)
+    return not any(rest) and (first.startswith(("#", "```")) or len(first.split()) > 2 or ": " in first)

@@ -1,6 +1,7 @@
 """The names of splits."""
 
 import re
+import unicodedata
 
 USUAL_SPLITS = ("train", "dev", "test")
 NO_SPLITS = "all"
@@ -14,6 +15,7 @@ _SPELLINGS = {
 
 
 def split_name(written: str) -> str:
-    plain = " ".join(written.casefold().split())
-    usual = (name for name, spellings in _SPELLINGS.items() if re.fullmatch(rf"(?:{spellings})(?:[ _-]?set)?", plain))
+    plain = " ".join(unicodedata.normalize("NFKC", written).casefold().split())
+    bare = re.sub(r"(?:[ _-]?set)?\.?$", "", plain)
+    usual = (name for name, spellings in _SPELLINGS.items() if re.fullmatch(spellings, bare))
     return next(usual, plain)

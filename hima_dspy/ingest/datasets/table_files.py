@@ -11,7 +11,7 @@ from hima_dspy.core.errors import InputError
 from hima_dspy.ingest.datasets.archives import is_archive
 from hima_dspy.ingest.datasets.label_files import plain_id
 from hima_dspy.ingest.datasets.layout import corpus_transcripts
-from hima_dspy.ingest.datasets.names import is_litter
+from hima_dspy.ingest.datasets.names import is_litter, transcript_id
 from hima_dspy.ingest.folders import TRANSCRIPT_SUFFIXES, transcripts_in
 from hima_dspy.ingest.sources import Source, find_sources
 
@@ -51,13 +51,13 @@ class TableFiles:
         """Files of the same types, in the same folders, that no row points to."""
         paths = {path for source in used for path in source.paths}
         folders = dict.fromkeys(path.parent for path in sorted(paths))
-        suffixes = {path.suffix.lower() for path in paths}
+        types = set(map(_type_of, paths))
         ids = {source.id for folder in folders for source in self._inside(folder) if paths & set(source.paths)}
         return [
             source
             for folder in folders
             for source in self._inside(folder)
-            if source.id not in ids and source.paths[0].suffix.lower() in suffixes
+            if source.id not in ids and _type_of(source.paths[0]) in types
         ]
 
     def _inside(self, folder: Path) -> list[Source]:
@@ -84,6 +84,11 @@ class TableFiles:
         for source in sources:
             by_id[plain_id(_GENERIC_ENDING.sub("", source.id))].append(source)
         return by_id
+
+
+def _type_of(path: Path) -> tuple[str, bool]:
+    """A corpus keeps its features in .csv files too."""
+    return path.suffix.lower(), transcript_id(path.name) is not None
 
 
 def _names(source: Source) -> set[str]:

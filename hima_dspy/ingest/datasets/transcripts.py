@@ -1,6 +1,7 @@
 """DAIC-WOZ and E-DAIC transcripts. A warning names its repair before a colon, so that an audit can group them."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -64,7 +65,7 @@ def _rows(table: Table, warnings: list[str]) -> list[Utterance]:
             remarks.append(Utterance("", "", line=row.number))
             continue
         said = " ".join(visible(_speech(table, row, text, max(start, end, speaker or 0))).split())
-        rows.append(Utterance(tidy(row[speaker]), said, *times, line=row.number))
+        rows.append(Utterance(_speaker(row[speaker]), said, *times, line=row.number))
     if remarks:
         warnings.append(f"Left out what has no time, speaker or speech column: {places(remarks)}.")
     return rows
@@ -81,6 +82,11 @@ def _speech(table: Table, row: Row, column: int, last_other_column: int) -> str:
     if surplus and column < last_other_column:
         raise InputError(f"Row {row.number} has more cells than the header. Put its speech in quotation marks.")
     return f"{table.delimiter} ".join(row.cells[column : column + surplus + 1])
+
+
+def _speaker(cell: str) -> str:
+    plain = unicodedata.normalize("NFKC", tidy(cell)).rstrip(".:")
+    return plain if plain.casefold() in _ROLES else tidy(cell)
 
 
 def _seconds(cell: str) -> float | None:
@@ -138,6 +144,6 @@ def _without_interruption(name: str, rows: Sequence[Utterance], warnings: list[s
         return row.start is not None and row.end is not None and span[0] <= (row.start + row.end) / 2 <= span[1]
 
     inside = list(filter(is_inside, rows))
-    dropped = stretch(inside) if inside else "no row lies there"
+    dropped = stretch(inside) if inside else "0 rows"
     warnings.append(f"Left out a known interruption at {span[0]:.0f}-{span[1]:.0f} s: {dropped}.")
     return [row for row in rows if not is_inside(row)]

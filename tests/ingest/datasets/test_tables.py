@@ -10,7 +10,7 @@ from hima_dspy.core.phq8 import Item
 from hima_dspy.ingest.datasets.audit import audit_dataset
 from hima_dspy.ingest.datasets.loading import load_dataset
 from hima_dspy.ingest.reader import to_interview
-from tests.support.corpora import ITEM_NAMES, delimited, write_files
+from tests.support.corpora import ITEM_NAMES, build_daic_woz, delimited, invent_people, write_files
 from tests.support.files import OPEN_DATA, needs_open_data, textgrid
 
 SCORES = (0, 1, 2, 3, 3, 2, 1, 0)
@@ -55,7 +55,7 @@ def test_a_plain_table():
     dataset = load(
         "id,split,question,text,phq8_total,Site,notes",
         "007,Training,How are you?,Low.,10,North,said that she had not slept at all since the spring",
-        "008,val,,Fine.,0,South,",
+        "008,Val set.,,Fine.,0,South,",
         "009,pilot,,Fine.,,,",
     )
     first = dataset.people[0]
@@ -146,6 +146,7 @@ class TestLabels:
             (["id,phq8_total,phq8_score", "a,3,4"], "different values"),
             (["id,text,phq8_total", "a,Low, secret,3"], "Row 2 has more cells"),
             (["id,split,text", "a,dev,I sleep badly", "and my secret is worse, far worse"], "Row 3 has a sentence"),
+            (["id,phq8_total,site", "a,12,North", "b,1"], "Row 3 breaks off"),
             (["name,text", "a,secret"], "'id' column"),
             (["id,text"], "no rows"),
             ([""], "empty"),
@@ -245,6 +246,11 @@ class TestSpeech:
         dataset = load("id,phq8_total", "7,3", "P2,4", "8,5")
         assert audit_dataset(dataset).splits["all"].readable == 2
         assert "7: Matched a file" in messages(dataset) and "9: Not used" in messages(dataset)
+
+    def test_one_of_a_corpus_s_label_files_is_a_table_too(self, tmp_path):
+        build_daic_woz(tmp_path, invent_people(1, 0, 2), layout="flat")
+        audit = audit_dataset(load_dataset(tmp_path / "full_test_split.csv"))
+        assert (audit.dataset.label, audit.splits["all"].readable, len(audit.problems)) == ("PHQ-8", 2, 1)
 
 
 @needs_open_data

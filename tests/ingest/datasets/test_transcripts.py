@@ -81,6 +81,10 @@ class TestDaicWoz:
         transcript = daic_woz(OPENING[0], (), (11, 12, "Participant", ""), (11.5, 14, "Participant", "tired"))
         assert (times(transcript), transcript.warnings) == ([(10, 12), (11.5, 14)], [])
 
+    def test_a_speaker_s_name_may_be_typed_loosely(self):
+        transcript = daic_woz((1, 2, "ELLIE:", "ask1 (how are you)"), (3, 4, "participant.", "tired"))
+        assert [(each.speaker, each.text) for each in transcript.utterances] == [row[2:] for row in OPENING]
+
     def test_talk_before_ellie_is_left_out_and_recorded(self):
         transcript = daic_woz((1, 2, "Participant", "is it on"), (3, 4.5, "Participant", "okay"), *OPENING)
         assert texts(transcript) == ["how are you", "tired"]
