@@ -9,7 +9,7 @@ from hima_dspy.ingest.datasets.label_cells import Stated, check_coding, is_blank
 from hima_dspy.ingest.datasets.label_columns import LabelColumns, find_label_columns
 from hima_dspy.ingest.datasets.records import Problem
 from hima_dspy.ingest.speech import visible
-from hima_dspy.ingest.tables import Row, Table, read_table
+from hima_dspy.ingest.tables import Row, Table, read_number, read_table
 
 ID_KEYS = "id participantid recordid subjectid patientid studyid personid pid seqn participant subject record".split()
 # Anything longer is a remark, or speech that slipped out of its cell, and must not be printed as an id.
@@ -65,7 +65,9 @@ def read_label_file(name: str, content: bytes, found: list[Problem], *, is_corpu
 
 def plain_id(written: str) -> str:
     """What is left of an id once a spreadsheet has taken it for a number, or a file system has changed its case."""
-    return re.sub(r"^0+(?=\d)|(?<=\d)[.,]0+$", "", written.casefold())
+    number = read_number(written)
+    is_whole = number is not None and number.is_integer() and abs(number) < 2**53
+    return f"{number:.0f}" if is_whole else written.casefold()
 
 
 def _is_header(keys: Sequence[str]) -> bool:

@@ -109,7 +109,7 @@ class TestDaicWoz:
         assert not person(load_dataset(tmp_path, gold_rule="flag"), 900).gold.positive
 
     def test_the_list_and_the_files_are_checked_against_each_other(self, tmp_path):
-        rows = [f"{each},0,0,0,0,0,0,0,0,0,0,0" for each in ("0900", "901.0", "901", "342", "950", "904")]
+        rows = [f"{each},0,0,0,0,0,0,0,0,0,0,0" for each in ("0900", "901.0", "901", "342", "9.50e+02", "904")]
         dataset = with_train_rows(tmp_path, *rows)
         assert [each.id for each in dataset.split("train")] == ["900", "901", "950"]
         assert person(dataset, 904).split == "unassigned" and "dev and train" in said_of(dataset, 904)
