@@ -16,7 +16,7 @@ os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
 if TYPE_CHECKING:
     from hima_dspy.agents.program import HimaProgram
-    from hima_dspy.api import assess, build_program, demo_interview, load_model, read_interview
+    from hima_dspy.api import assess, audit_dataset, build_program, demo_interview, load_model, read_interview
     from hima_dspy.core.errors import HimaError, InputError, ModelError, TraceError, UsageError
     from hima_dspy.core.interview import Interview
     from hima_dspy.core.method import Method, Ownership
@@ -37,6 +37,7 @@ __all__ = [
     "UsageError",
     "__version__",
     "assess",
+    "audit_dataset",
     "build_program",
     "demo_interview",
     "load_model",

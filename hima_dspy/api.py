@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from functools import partial
 from importlib.resources import files
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,11 +15,16 @@ from hima_dspy.core.frozen import explain
 from hima_dspy.core.interview import Interview
 from hima_dspy.core.method import Method, method_named
 from hima_dspy.core.trace import Trace
-from hima_dspy.defaults import CONCURRENCY, MAX_TOKENS, METHOD, MODEL, PROMPTS, RETRIES, TIMEOUT_SECONDS
+from hima_dspy.defaults import CONCURRENCY, EMBEDDER, MAX_TOKENS, METHOD, MODEL, PROMPTS, RETRIES, TIMEOUT_SECONDS
+from hima_dspy.ingest.datasets import audit
+from hima_dspy.ingest.datasets.loading import load_dataset
+from hima_dspy.ingest.datasets.records import GoldRule
 from hima_dspy.ingest.plain_text import read_plain_text
 from hima_dspy.ingest.reader import read_source, to_interview
+from hima_dspy.ingest.recovery.inventory import load_inventory
+from hima_dspy.ingest.recovery.turns import TurnRecovery
 from hima_dspy.ingest.sources import find_sources
-from hima_dspy.models.loading import load_lm
+from hima_dspy.models.loading import load_embedder, load_lm
 from hima_dspy.models.options import Device, ModelOptions
 
 if TYPE_CHECKING:
@@ -52,16 +58,28 @@ def assess(
     return run_program(program, interview, progress)
 
 
-def read_interview(path: Files, *, participant: str | None = None) -> Interview:
-    """Read one interview's turns and units, without a model."""
+def read_interview(
+    path: Files, *, participant: str | None = None, inventory: str | Path | None = None, embedder: str | Path = EMBEDDER
+) -> Interview:
+    """Read one interview's turns and units. `inventory` and `embedder` serve a file that names no speakers."""
     paths = [path] if isinstance(path, str | os.PathLike) else path
     sources, _ = find_sources(map(Path, paths))
     if len(sources) != 1:
         raise InputError(f"These files hold {len(sources)} interviews. Pass the files of exactly one.")
     try:
-        return read_source(sources[0], participant)
+        return read_source(sources[0], participant, turn_recovery(inventory, embedder))
     except InputError as error:
         raise InputError(f"{sources[0]}: {error}") from None
+
+
+def turn_recovery(inventory: str | Path | None = None, embedder: str | Path = EMBEDDER) -> TurnRecovery:
+    questions = load_inventory(Path(inventory) if inventory else None)
+    return TurnRecovery(partial(load_embedder, str(embedder)), questions)
+
+
+def audit_dataset(path: str | Path, *, gold_rule: GoldRule = "total") -> dict[str, Any]:
+    """What `hima-dspy data --json` prints."""
+    return audit.audit_dataset(load_dataset(Path(path), gold_rule=gold_rule)).summary()
 
 
 def demo_interview() -> Interview:

@@ -1,6 +1,7 @@
 """Defaults that the command line and the Python API share. Nothing is imported, so `--help` stays quick."""
 
 MODEL = "HuggingFaceTB/SmolLM3-3B"
+EMBEDDER = "sentence-transformers/all-mpnet-base-v2"
 METHOD = "hima"
 PROMPTS = "default"
 CONCURRENCY = 8

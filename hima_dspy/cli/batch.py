@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from hima_dspy.api import turn_recovery
 from hima_dspy.cli.display import show_failure_risks
 from hima_dspy.cli.terminal import note, print_json
 from hima_dspy.core.errors import HimaError, InputError, ModelError, UsageError
@@ -23,11 +24,12 @@ class Job:
     read: Callable[[], Interview]
 
 
-def jobs_from_files(paths: Iterable[Path], participant: str | None) -> list[Job]:
+def jobs_from_files(paths: Iterable[Path], participant: str | None, inventory: Path | None, embedder: str) -> list[Job]:
+    recover = turn_recovery(inventory, embedder)
     sources, passed_over = find_sources(paths)
-    for path in passed_over:
-        note(f"Warning: skipped {path}; only .txt and .TextGrid files are read from a folder.")
-    return [Job(source.id, str(source), partial(read_source, source, participant)) for source in sources]
+    for path, reason in passed_over.items():
+        note(f"Warning: skipped {path}. {reason}")
+    return [Job(source.id, str(source), partial(read_source, source, participant, recover)) for source in sources]
 
 
 def handle_each(jobs: Sequence[Job], handle: Callable[[Interview], None], *, as_json: bool) -> None:

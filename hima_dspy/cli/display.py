@@ -1,5 +1,6 @@
 """Results as a person reads them. Only the participant's words are ever put in quote marks."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -67,8 +68,12 @@ def show_turns(interview: Interview) -> None:
     table = Table("Time", "Role", "Speaker", "Unit", "Text", box=box.SIMPLE_HEAD, pad_edge=False)
     for column in table.columns:
         column.overflow = "fold"
+    unit_ids = defaultdict(list)
+    for unit in interview.units:
+        for index in unit.turns:
+            unit_ids[index].append(unit.id)
     for index, turn in enumerate(interview.turns):
-        units = " ".join(unit.id for unit in interview.units if index in unit.turns)
+        units = " ".join(unit_ids[index])
         style = "" if turn.role == "participant" else "dim"
         table.add_row(_clock(turn.start), turn.role, Text(printable(turn.speaker)), units, Text(turn.text), style=style)
     out = console()

@@ -8,13 +8,21 @@ from typing import Any
 import click
 
 from hima_dspy._version import __version__
-from hima_dspy.cli.settings import option, read_settings, scoring_options
+from hima_dspy.cli.settings import option, read_settings, recovery_options, scoring_options
 from hima_dspy.core.errors import UsageError
 
 INTERRUPTED = 130
 
 inputs = click.argument("inputs", metavar="INPUT...", nargs=-1, required=True, type=click.Path(readable=False))
 participant = option("--participant", "The speaker to score, if that is not clear from the file.", metavar="NAME")
+dataset = click.argument("dataset", type=click.Path(readable=False, path_type=Path))
+gold_rule = option(
+    "--gold-rule",
+    "Who counts as positive: a total of 10 or more, or the corpus's own flag.",
+    type=click.Choice(["total", "flag"]),
+    default="total",
+)
+folder = click.Path(file_okay=False, path_type=Path)
 
 
 class _Commands(click.Group):
@@ -44,13 +52,16 @@ def main(context: click.Context) -> None:
 @main.command()
 @inputs
 @participant
+@recovery_options
 @scoring_options
-def assess(inputs: tuple[str, ...], participant: str | None, **options: Any) -> None:
-    """Score transcripts, TextGrids or folders of them."""
+def assess(
+    inputs: tuple[str, ...], participant: str | None, inventory: Path | None, embedder: str, **options: Any
+) -> None:
+    """Score transcripts, or folders of them."""
     from hima_dspy.cli.batch import jobs_from_files
     from hima_dspy.cli.scoring import score_all
 
-    score_all(jobs_from_files(map(Path, inputs), participant), **options)
+    score_all(jobs_from_files(map(Path, inputs), participant, inventory, embedder), **options)
 
 
 @main.command()
@@ -67,18 +78,48 @@ def demo(**options: Any) -> None:
 @main.command()
 @inputs
 @participant
+@recovery_options
+@option("--export", "Write DIR/<id>.turns.csv, to correct and feed back in.", metavar="DIR", type=folder)
 @option("--json", "Print one JSON line per interview.", is_flag=True)
-def turns(inputs: tuple[str, ...], participant: str | None, json: bool) -> None:
-    """Show how input is read. No model is used."""
+def turns(inputs: tuple[str, ...], export: Path | None, json: bool, **reading: Any) -> None:
+    """Show how input is read. No language model is used."""
     from hima_dspy.cli.batch import handle_each, jobs_from_files
     from hima_dspy.cli.display import show_turns
-    from hima_dspy.cli.terminal import print_json
+    from hima_dspy.cli.exports import export_turns
+    from hima_dspy.cli.terminal import print_json, route_logs
+    from hima_dspy.core.interview import Interview
 
-    handle_each(
-        jobs_from_files(map(Path, inputs), participant),
-        (lambda interview: print_json(interview.model_dump(mode="json"))) if json else show_turns,
-        as_json=json,
-    )
+    def show(interview: Interview) -> None:
+        if export:
+            export_turns(interview, export)
+        if json:
+            print_json(interview.model_dump(mode="json"))
+        else:
+            show_turns(interview)
+
+    route_logs()
+    handle_each(jobs_from_files(map(Path, inputs), **reading), show, as_json=json)
+
+
+@main.command()
+@dataset
+@gold_rule
+@option("--json", "Print one JSON object.", is_flag=True)
+def data(dataset: Path, gold_rule: str, json: bool) -> None:
+    """Audit DAIC-WOZ, E-DAIC or a table of people. No model is used."""
+    from hima_dspy.cli.audit import run_audit
+
+    run_audit(dataset, gold_rule=gold_rule, json=json)
+
+
+@main.command()
+@dataset
+@click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
+def inventory(dataset: Path, file: Path) -> None:
+    """Write the interviewer's questions in your DAIC-WOZ train split to FILE, for --inventory."""
+    from hima_dspy.cli.exports import export_inventory
+
+    export_inventory(dataset, file)
 
 
 @main.command()

@@ -18,6 +18,19 @@ def option(flag: str, text: str, **details: Any) -> Callable[[Command], Command]
     return click.option(flag, help=text, envvar=variable, show_default=True, **details)
 
 
+def recovery_options(command: Command) -> Command:
+    inventory = option(
+        "--inventory",
+        "No speaker labels: a table of the interviewer's questions.",
+        metavar="FILE",
+        type=click.Path(readable=False, path_type=Path),
+    )
+    embedder = option(
+        "--embedder", "No speaker labels: the sentence model's name or folder.", default=defaults.EMBEDDER
+    )
+    return inventory(embedder(command))
+
+
 def scoring_options(command: Command) -> Command:
     options: list[Callable[[Command], Command]] = [
         option("--out", "Write DIR/<id>.trace.json.", metavar="DIR", type=click.Path(file_okay=False, path_type=Path)),

@@ -1,5 +1,6 @@
 """An interview as turns, and as the question-and-answer units that the agents read."""
 
+from itertools import groupby
 from typing import Literal, Self
 
 from pydantic import Field, model_validator
@@ -45,11 +46,15 @@ class Interview(Frozen):
     def _answers_are_the_participants(self) -> Self:
         if len(self.units_by_id) != len(self.units):
             raise ValueError("two units share an id")
-        for unit in self.units:
-            turns = [self.turns[index] for index in unit.turns if 0 <= index < len(self.turns)]
+        for positions, units in groupby(self.units, key=lambda unit: unit.turns):
+            turns = [self.turns[index] for index in positions if 0 <= index < len(self.turns)]
             said = " ".join(turn.text for turn in turns if turn.role == "participant")
-            if unit.answer not in said:
-                raise ValueError(f"the answer of {unit.id} is not what the participant said")
+            found = 0
+            for unit in units:
+                # The parts of a long answer come in order, so searching on from the last keeps this linear.
+                found = max(said.find(unit.answer, found), 0)
+                if not found and unit.answer not in said:
+                    raise ValueError(f"the answer of {unit.id} is not what the participant said")
         return self
 
     @property

@@ -15,6 +15,10 @@ def words(text: str) -> list[str]:
     return re.findall(r"\w+(?:['-]\w+)*", text.casefold().replace("\u2019", "'"))
 
 
+def ends_sentence(word: str) -> bool:
+    return bool(_ENDS_SENTENCE.search(word)) and not _ABBREVIATION.fullmatch(word)
+
+
 def sentence_spans(text: str) -> list[Span]:
     spans: list[Span] = []
     pending: list[Span] = []
@@ -28,7 +32,7 @@ def sentence_spans(text: str) -> list[Span]:
 
     for word in re.finditer(r"\S+", text):
         pending.append(word.span())
-        if _ENDS_SENTENCE.search(word[0]) and not _ABBREVIATION.fullmatch(word[0]):
+        if ends_sentence(word[0]):
             close()
     close()
     return spans

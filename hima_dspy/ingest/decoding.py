@@ -1,11 +1,14 @@
 """Bytes to text, however the file was saved."""
 
 import codecs
+import re
 from pathlib import Path
 
 from hima_dspy.core.errors import InputError
 from hima_dspy.ingest.limits import MAX_FILE_BYTES, check_size
 
+MAX_CONTROL_SHARE = 0.01
+_CONTROL = re.compile("[\x01-\x08\x0e-\x14\x16-\x1a\x7f]")
 _BYTE_ORDER_MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
     (codecs.BOM_UTF32_BE, "utf-32"),
@@ -27,24 +30,23 @@ def read_bytes(path: Path) -> bytes:
     return content
 
 
-def read_text(path: Path, warnings: list[str]) -> str:
-    return decode(path.name, read_bytes(path), warnings)
-
-
 def decode(name: str, content: bytes, warnings: list[str]) -> str:
     for encoding in _likely_encodings(content):
         try:
             text = content.decode(encoding)
-        except UnicodeDecodeError:
+        except UnicodeDecodeError as error:
+            if error.reason in ("unexpected end of data", "truncated data") and not content[: error.start].isascii():
+                raise InputError("The file stops in the middle of a character, so it is cut short.") from None
             continue
-        if "\0" in text:
+        # Windows-1252 decodes almost any bytes, so it must also look like text.
+        if "\0" in text or (encoding == "cp1252" and len(_CONTROL.findall(text)) > len(text) * MAX_CONTROL_SHARE):
             break
         if encoding == "cp1252":
             warnings.append(f"{name} is not UTF-8, so it was read as Windows-1252.")
         if not text.strip():
             raise InputError("The file is empty.")
         return text.replace("\r\n", "\n").replace("\r", "\n")
-    raise InputError("This is not a text file. Give a 'Speaker: text' transcript, saved as UTF-8, or TextGrids.")
+    raise InputError("This is not a text file, a .docx or an .xlsx. If it is text, save it again as UTF-8.")
 
 
 def _likely_encodings(content: bytes) -> tuple[str, ...]:

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from hima_dspy.ingest.roles import role_in_name
 
 MAX_NAME_WORDS = 4
-_CLOCK = r"\d{1,3}(?::\d\d){1,2}(?:[.,]\d+)?"
-_TIME = re.compile(rf"[\[(]?(?P<clock>{_CLOCK})(?: ?[-\u2013] ?{_CLOCK})?[\])]?")
+CLOCK = r"\d{1,3}(?::\d\d){1,2}(?:[.,]\d{1,9})?"
+_TIME = re.compile(rf"[\[(]?(?P<clock>{CLOCK})(?: ?(?:-->|-|\u2013) ?(?P<end>{CLOCK}))?[\])]?")
 _LABELLED = re.compile(
     r"(?:[-*•>] |\d+[.)] )?"
-    rf"(?:(?P<before>[\[(]{_CLOCK}[^\])]*[\])] ?|{_CLOCK}(?: ?- ?{_CLOCK})? )(?:- )?)?"
+    rf"(?:(?P<before>[\[(]{CLOCK}[^\])]*[\])] ?|{CLOCK}(?: ?- ?{CLOCK})? )(?:- )?)?"
     r"(?:\*\*|\[)?(?P<name>\w[\w .,'\u2019#-]{0,39}?)(?:\*\*|\])?"
-    rf"(?: ?(?P<aside>\([^)]*\)|\[[^\]]*\])| (?P<after>{_CLOCK}))?"
+    rf"(?: ?(?P<aside>\([^)]*\)|\[[^\]]*\])| (?P<after>{CLOCK}))?"
     # Not the colon of "10:30" or of a web address.
     r" ?[:\uff1a](?!//|(?<=\b\d:)\d\d|(?<=\b\d\d:)\d\d)(?:\*\*)? ?(?P<text>.*)"
 )
@@ -24,6 +24,7 @@ class Label:
     name: str
     text: str
     start: float | None
+    end: float | None
 
     @property
     def key(self) -> str:
@@ -48,7 +49,9 @@ def read_label(line: str) -> Label | None:
     # "Sam (mother)" is someone else than "Sam"; "Sam (crying)" is not.
     if role_in_name(aside) and role_in_name(name) in (None, "participant") and len(aside.split()) <= 2:
         name = f"{name} ({aside})"
-    return Label(name, match["text"], read_time(match["before"] or match["after"] or match["aside"] or ""))
+    stamp = _TIME.fullmatch((match["before"] or match["after"] or match["aside"] or "").strip())
+    times = (read_time(stamp["clock"]), read_time(stamp["end"] or "")) if stamp else (None, None)
+    return Label(name, match["text"], *times)
 
 
 def read_time(text: str) -> float | None:
@@ -56,4 +59,4 @@ def read_time(text: str) -> float | None:
     if not (match := _TIME.fullmatch(text.strip())):
         return None
     parts = reversed(match["clock"].replace(",", ".").split(":"))
-    return sum(float(part) * 60.0**power for power, part in enumerate(parts))
+    return round(sum(float(part) * 60.0**power for power, part in enumerate(parts)), 6)

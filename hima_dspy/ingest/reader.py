@@ -1,59 +1,109 @@
 """Files to an interview."""
 
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
 from hima_dspy.core.errors import InputError
 from hima_dspy.core.interview import Interview, Turn
 from hima_dspy.core.text import words
-from hima_dspy.ingest.decoding import read_text
-from hima_dspy.ingest.plain_text import read_plain_text
-from hima_dspy.ingest.roles import assign_roles, role_in_name
-from hima_dspy.ingest.sources import TEXTGRID_SUFFIX, Source, speaker_of
-from hima_dspy.ingest.speech import Transcript
-from hima_dspy.ingest.textgrid import is_textgrid, read_textgrid
+from hima_dspy.ingest.datasets.archives import is_archive, read_transcript_member
+from hima_dspy.ingest.decoding import read_bytes
+from hima_dspy.ingest.formats import read_content
+from hima_dspy.ingest.limits import check_speech, check_turns
+from hima_dspy.ingest.roles import role_in_name, settle_roles
+from hima_dspy.ingest.sources import Source, speaker_of
+from hima_dspy.ingest.speech import Transcript, Utterance, some_of, tidy
+from hima_dspy.ingest.tiers import in_time_order
 from hima_dspy.ingest.units import build_units
 
-# These can look like "Speaker: text" line by line, and would be misread rather than refused.
-_OTHER_FORMATS = frozenset({".cha", ".csv", ".docx", ".eaf", ".html", ".json", ".rtf", ".srt", ".tsv", ".vtt", ".xlsx"})
-_OTHER_OPENINGS = ("WEBVTT", "{", "[{", "[\n", "<?xml", "@UTF8", "@Begin")
+# Gives speakers and roles to utterances that have none, and adds what it assumed to the warnings.
+Recover = Callable[[Sequence[Utterance], list[str]], list[Utterance]]
+
+_NO_NAME = frozenset({"", "unknown", "unknown speaker", "unidentified speaker", "unattributed"})
 
 
-def read_source(source: Source, participant: str | None = None) -> Interview:
-    return to_interview(source.id, _read_files(source), participant)
+def as_monologue(utterances: Sequence[Utterance], warnings: list[str]) -> list[Utterance]:
+    warnings.append("The file names no speakers, and all of it was taken as the participant's.")
+    return [replace(said, speaker="Participant", role="participant") for said in utterances]
 
 
-def to_interview(interview_id: str, transcript: Transcript, participant: str | None = None) -> Interview:
-    utterances = [utterance for utterance in transcript.utterances if words(utterance.text)]
-    if not utterances:
-        raise InputError("Nobody says anything in this transcript.")
-    silent = {utterance.speaker for utterance in transcript.utterances} - {spoken.speaker for spoken in utterances}
-    if participant is None and any(role_in_name(name) == "participant" for name in silent):
-        raise InputError("The participant says nothing, so there is nothing to score.")
-    warnings = list(transcript.warnings)
-    roles = assign_roles(utterances, participant, warnings)
-    turns = [
-        Turn(role=roles[said.speaker], speaker=said.speaker, text=said.text, start=said.start, end=said.end)
-        for said in utterances
-    ]
-    if "interviewer" not in roles.values():
-        warnings.append("No interviewer speaks, so the answers are read without their questions.")
-    return Interview(id=interview_id, turns=tuple(turns), units=tuple(build_units(turns)), warnings=tuple(warnings))
+def read_source(source: Source, participant: str | None = None, recover: Recover = as_monologue) -> Interview:
+    return to_interview(source.id, read_transcript(source), participant, recover)
 
 
-def _read_files(source: Source) -> Transcript:
-    transcript = Transcript([])
+def read_transcript(source: Source) -> Transcript:
+    parts = []
     for path in source.paths:
         if path.is_dir():
-            raise InputError("The folder holds no .txt or .TextGrid file.")
-        text = read_text(path, transcript.warnings)
-        if is_textgrid(text):
-            transcript.utterances += read_textgrid(text, speaker_of(path))
-        elif path.suffix.lower() == TEXTGRID_SUFFIX:
-            raise InputError(f"{path.name} is not a Praat text file. Save it again from Praat as a text file.")
-        elif (
-            path.suffix.lower() in _OTHER_FORMATS or text.lstrip().startswith(_OTHER_OPENINGS) or " --> " in text[:200]
-        ):
-            raise InputError("This format is not supported. Save the transcript as 'Speaker: text' lines.")
+            raise InputError("The folder holds no transcript.")
+        if is_archive(path):
+            warnings: list[str] = []
+            name, content = read_transcript_member(path, warnings)
+            parts.append(read_content(path.with_name(name), content, ""))
+            parts[-1].warnings += warnings
         else:
-            plain = read_plain_text(text)
-            return Transcript(plain.utterances, transcript.warnings + plain.warnings)
-    transcript.utterances.sort(key=lambda utterance: (utterance.start, utterance.end, utterance.speaker))
-    return transcript
+            parts.append(read_content(path, read_bytes(path), speaker_of(path)))
+    if len(parts) == 1:
+        return parts[0]
+    utterances = [said for part in parts for said in part.utterances]
+    if any(said.start is None or said.end is None for said in utterances):
+        raise InputError("These files cannot be merged, since some of their turns have no times.")
+    return Transcript(in_time_order(utterances), [warning for part in parts for warning in part.warnings])
+
+
+def to_interview(
+    interview_id: str, transcript: Transcript, participant: str | None = None, recover: Recover = as_monologue
+) -> Interview:
+    check_turns(len(transcript.utterances))
+    check_speech(sum(len(said.text) for said in transcript.utterances))
+    warnings = list(transcript.warnings)
+    everything = [replace(said, speaker=tidy(said.speaker), text=tidy(said.text)) for said in transcript.utterances]
+    if any(said.speaker.casefold() not in _NO_NAME for said in everything):
+        spoken = settle_roles(_spoken(_with_known_speakers(everything, warnings), participant), participant, warnings)
+    else:
+        if participant is not None:
+            warnings.append("--participant was not used, since the file names no speakers.")
+        spoken = recover(_spoken(everything, participant), warnings)
+    if not any(said.role == "participant" for said in spoken):
+        raise InputError("The participant says nothing, so there is nothing to score.")
+    if not any(said.role == "interviewer" for said in spoken):
+        warnings.append("No interviewer speaks, so the answers are read without their questions.")
+    turns = [
+        Turn(role=said.role or "other", speaker=said.speaker, text=said.text, start=said.start, end=said.end)
+        for said in spoken
+    ]
+    follow_ups = {index: said.is_follow_up for index, said in enumerate(spoken) if said.is_follow_up is not None}
+    units = tuple(build_units(turns, follow_ups))
+    return Interview(id=interview_id, turns=tuple(turns), units=units, warnings=tuple(dict.fromkeys(warnings)))
+
+
+def _spoken(utterances: Sequence[Utterance], participant: str | None) -> list[Utterance]:
+    spoken = [said for said in utterances if words(said.text)]
+    if not spoken:
+        raise InputError("Nobody says anything in this transcript.")
+
+    def is_participant(said: Utterance) -> bool:
+        return (said.role or role_in_name(said.speaker)) == "participant"
+
+    if participant is None and any(map(is_participant, utterances)) and not any(map(is_participant, spoken)):
+        raise InputError("The participant says nothing, so there is nothing to score.")
+    return spoken
+
+
+def _with_known_speakers(utterances: Sequence[Utterance], warnings: list[str]) -> list[Utterance]:
+    """One spelling for each name. A turn with no name continues the turn before it."""
+    spellings: dict[str, str] = {}
+    named: list[Utterance] = []
+    continued = []
+    for number, said in enumerate(utterances, 1):
+        if said.speaker.casefold() not in _NO_NAME:
+            said = replace(said, speaker=spellings.setdefault(said.speaker.casefold(), said.speaker))
+        elif named and not said.speaker:
+            said = replace(said, speaker=named[-1].speaker, role=named[-1].role)
+            continued += [number] if said.text else []
+        else:
+            said = replace(said, speaker=said.speaker or "Unknown", role=said.role or "other")
+        named.append(said)
+    if continued:
+        warnings.append(f"No speaker is named, so the one before was assumed: turn {some_of(continued)}.")
+    return named

@@ -5,10 +5,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from hima_dspy.core.errors import InputError
+from hima_dspy.ingest.decoding import decode, read_bytes
+from hima_dspy.ingest.folders import interview_name, transcripts_in
 from hima_dspy.ingest.roles import role_in_name
+from hima_dspy.ingest.textgrid import has_several_speakers, textgrid_tiers
 
 TEXTGRID_SUFFIX = ".textgrid"
-FOLDER_SUFFIXES = (".txt", TEXTGRID_SUFFIX)
 # A suffix with a number, as in visit_01 and visit_02, usually marks another interview, so only "speaker 1" counts.
 _SPEAKER = r"(?P<speaker>(?:speaker|spk|channel|ch)[_\- ]?\d+|[^\W\d_]+(?: [^\W\d_]+)*)"
 _SPEAKER_LAST = [re.compile(rf"(?P<id>.+?){gap}+{_SPEAKER}", re.IGNORECASE) for gap in ("[_.-]", " ")]
@@ -25,17 +28,18 @@ class Source:
         return " and ".join(map(str, self.paths))
 
 
-def find_sources(paths: Iterable[Path]) -> tuple[list[Source], list[Path]]:
-    """Group files into interviews, in the order given. Also return what was passed over inside folders."""
+def find_sources(paths: Iterable[Path]) -> tuple[list[Source], dict[Path, str]]:
+    """Group files into interviews, in the order given. Also return what was passed over in folders, and why."""
     groups: dict[tuple[Path, str], list[Path]] = {}
     seen: set[Path] = set()
-    passed_over: list[Path] = []
+    passed_over: dict[Path, str] = {}
     for path in _files(paths, passed_over):
         if path.resolve() in seen:
             continue
         seen.add(path.resolve())
         name = _speaker_file(path)
-        key = (path.resolve().parent, name[0]) if name else (path.resolve(), path.stem or path.resolve().name)
+        is_part = name and not _holds_whole_interview(path, name[1])
+        key = (path.resolve().parent, name[0]) if name and is_part else (path.resolve(), interview_name(path))
         groups.setdefault(key, []).append(path)
     return [Source(name, tuple(files)) for (_, name), files in groups.items()], passed_over
 
@@ -57,16 +61,17 @@ def _speaker_file(path: Path) -> tuple[str, str] | None:
     return (rest or path.resolve().parent.name, first) if first.isalpha() and role_in_name(first) else None
 
 
-def _files(paths: Iterable[Path], passed_over: list[Path]) -> Iterator[Path]:
+def _holds_whole_interview(path: Path, speaker: str) -> bool:
+    """Then the end of its name, as in `visit_baseline`, is not a speaker."""
+    try:
+        tiers = textgrid_tiers(decode(path.name, read_bytes(path), []), speaker)
+    except InputError:
+        return False
+    is_speaker = role_in_name(speaker) or any(map(str.isdigit, speaker))
+    return has_several_speakers(tiers) or (sum(tier.has_text for tier in tiers) > 1 and not is_speaker)
+
+
+def _files(paths: Iterable[Path], passed_over: dict[Path, str]) -> Iterator[Path]:
     for path in paths:
-        if not path.is_dir():
-            yield path
-            continue
-        visible = [
-            file
-            for file in sorted(path.rglob("*"))
-            if not file.is_dir() and not any(part.startswith(".") for part in file.relative_to(path).parts)
-        ]
-        passed_over += [file for file in visible if file.suffix.lower() not in FOLDER_SUFFIXES]
         # A folder with nothing to read is kept, so that it fails by name.
-        yield from [file for file in visible if file.suffix.lower() in FOLDER_SUFFIXES] or [path]
+        yield from (path.is_dir() and transcripts_in(path, passed_over)) or [path]

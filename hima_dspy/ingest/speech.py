@@ -2,8 +2,10 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from hima_dspy.core.errors import InputError
 from hima_dspy.core.interview import SpeakerRole
 
 # Transcribers' marks, such as <UNIN/>, <UNSURE>…</UNSURE> and <sigh>. Other angle brackets are speech.
@@ -11,8 +13,14 @@ _NOISES = "sighs?|laughs?|laughter|coughs?|sniffs?|sniffles?|yawns?|pause|silenc
 _MARK = re.compile(rf"</?[A-Z][A-Z_]{{2,}} ?/>|</?UNSURE>|<(?i:{_NOISES})>")
 # Controls can drive a terminal, and direction overrides can reorder what a reader sees.
 _INVISIBLE = re.compile(
-    r"\x1b\[[\d;]*[A-Za-z]|[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\u200b\u202a-\u202e\u2066-\u2069\ufeff]"
+    r"\x1b\[[\d;]*[A-Za-z]|[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\u200b\u202a-\u202e\u2066-\u2069\ufeff"
+    r"\ud800-\udfff]"
 )
+_MAX_NUMBERS_SHOWN = 12
+
+
+class NotATranscriptError(InputError):
+    """The file is sound, but holds something else. Inside a folder it is passed over."""
 
 
 @dataclass(frozen=True)
@@ -33,6 +41,11 @@ class Utterance:
 class Transcript:
     utterances: list[Utterance]
     warnings: list[str] = field(default_factory=list)
+
+
+def some_of(numbers: Sequence[int]) -> str:
+    hidden = len(numbers) - _MAX_NUMBERS_SHOWN
+    return ", ".join(map(str, numbers[:_MAX_NUMBERS_SHOWN])) + (f" and {hidden} more" if hidden > 0 else "")
 
 
 def visible(text: str) -> str:

@@ -1,10 +1,12 @@
 """Turns to question-and-answer units. No model is involved."""
 
-from collections.abc import Iterator, Sequence
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import accumulate
 
 from hima_dspy.core.interview import Turn, Unit
 from hima_dspy.core.text import Span, sentence_spans, words
+from hima_dspy.ingest.speech_acts import is_acknowledgement, is_follow_up
 
 # A longer answer becomes several units, so that the router's caps bound what a specialist reads.
 MAX_ANSWER_WORDS = 200
@@ -12,43 +14,27 @@ MAX_ANSWER_WORDS = 200
 TURN_GAP_SECONDS = 2.0
 # "Take your time." leaves the question before it standing.
 MAX_REASSURANCE_WORDS = 4
-
-_ACKNOWLEDGEMENTS = frozenset(
-    "ah alright cool er fine good great hm hmm huh i k mhm mm mm-hm mm-hmm mmm oh ohh ok okay right see sure uh uh-huh "
-    "um yeah yep yes".split()
-)
-# A question made only of these words names no subject of its own.
-_FOLLOW_UP_WORDS = _ACKNOWLEDGEMENTS | frozenset(
-    "a about all an and any are bad been begin bit can could day days did do does each else every example explain for "
-    "give go going had happen happened happening happens has have how how's in is it it's last like little long "
-    "many me mean more most much nearly night nights of often on or over past please really say since so some start "
-    "started tell that that's the then think this time times two was way week weeks what what's when why would "
-    "you bother bothered couple feel feeling felt few fortnight fourteen half month months out per roughly seven "
-    "several than typical usually".split()
-)
 _REQUEST_WORDS = frozenset("describe explain how talk tell what what's when where who why".split())
-_POINTS_BACK = frozenset("example explain it it's long many mean more much often on since that that's this why".split())
 
 
-def build_units(turns: Sequence[Turn]) -> list[Unit]:
+def build_units(turns: Sequence[Turn], follow_ups: Mapping[int, bool] | None = None) -> list[Unit]:
+    """`follow_ups` says, by position, which questions are known to be follow-ups or known not to be."""
     units: list[Unit] = []
     primary = ""
-    for question, indices in _exchanges(turns):
-        is_follow_up = _is_follow_up(question)
-        primary = primary if is_follow_up else question
-        answer = " ".join(turns[index].text for index in indices)
-        ends = list(accumulate(len(turns[index].text) + 1 for index in indices))
+    for asking, answering in exchanges(turns):
+        question = " ".join(turns[index].text for index in asking)
+        stated = [follow_ups[index] for index in asking if follow_ups and index in follow_ups]
+        follows_up = all(stated) if stated else is_follow_up(question)
+        primary = primary if follows_up else question
+        answer = " ".join(turns[index].text for index in answering)
+        starts = [0, *accumulate(len(turns[index].text) + 1 for index in answering)]
         for start, end in _pieces(answer):
-            spoken = [
-                index
-                for index, turn_end in zip(indices, ends, strict=True)
-                if turn_end - len(turns[index].text) - 1 < end and turn_end > start
-            ]
+            spoken = answering[bisect_right(starts, start) - 1 : bisect_left(starts, end)]
             units.append(
                 Unit(
                     id=f"QA{len(units) + 1:03}",
                     question=question,
-                    topic=primary if is_follow_up else "",
+                    topic=primary if follows_up else "",
                     answer=answer[start:end],
                     turns=tuple(spoken),
                     start=turns[spoken[0]].start,
@@ -58,27 +44,27 @@ def build_units(turns: Sequence[Turn]) -> list[Unit]:
     return units
 
 
-def _exchanges(turns: Sequence[Turn]) -> Iterator[tuple[str, list[int]]]:
-    """Each question with the positions of the participant's turns that answer it."""
-    asking: list[Turn] = []
+def exchanges(turns: Sequence[Turn]) -> Iterator[tuple[list[int], list[int]]]:
+    """The positions of each question's turns, and of the participant's turns that answer it."""
+    asking: list[int] = []
     answer: list[int] = []
     for index, turn in enumerate(turns):
         if turn.role == "participant":
             answer.append(index)
-        elif turn.role == "interviewer" and not _is_acknowledgement(turn.text):
+        elif turn.role == "interviewer" and not is_acknowledgement(turn.text):
             if answer:
-                yield " ".join(asked.text for asked in asking), answer
+                yield asking, answer
                 asking, answer = [], []
-            elif asking and _moves_on(asking[-1], turn):
+            elif asking and _moves_on(turns[asking[-1]], turn):
                 asking = []
-            asking.append(turn)
+            asking.append(index)
         elif turn.role == "other" and (answer or "?" in turn.text):
             # What follows may answer this speaker, so it must not be read as a "yes" to the interviewer.
             if answer:
-                yield " ".join(asked.text for asked in asking), answer
+                yield asking, answer
             asking, answer = [], []
     if answer:
-        yield " ".join(asked.text for asked in asking), answer
+        yield asking, answer
 
 
 def _moves_on(earlier: Turn, later: Turn) -> bool:
@@ -87,16 +73,7 @@ def _moves_on(earlier: Turn, later: Turn) -> bool:
         return False
     said = words(later.text)
     is_reassurance = "?" not in later.text and len(said) <= MAX_REASSURANCE_WORDS and not _REQUEST_WORDS & set(said)
-    return not (is_reassurance or _is_follow_up(later.text))
-
-
-def _is_acknowledgement(text: str) -> bool:
-    return "?" not in text and set(words(text)) <= _ACKNOWLEDGEMENTS
-
-
-def _is_follow_up(question: str) -> bool:
-    used = {word for word in words(question) if not word.isdigit()} - _ACKNOWLEDGEMENTS
-    return bool(question) and used <= _FOLLOW_UP_WORDS and (bool(used & _POINTS_BACK) or len(used) <= 2)
+    return not (is_reassurance or is_follow_up(later.text))
 
 
 def _pieces(answer: str) -> list[Span]:

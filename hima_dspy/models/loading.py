@@ -1,10 +1,15 @@
-"""From a model's name to a DSPy language model."""
+"""From a model's name to a DSPy language model or a sentence embedder."""
 
+from functools import lru_cache
+from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from hima_dspy.core.errors import UsageError
+from hima_dspy.core.errors import ModelError, UsageError
 from hima_dspy.models.options import ModelOptions
+
+if TYPE_CHECKING:
+    from hima_dspy.models.embedded.sentences import SentenceEmbedder
 
 
 def load_lm(name: str, options: ModelOptions) -> Any:
@@ -20,6 +25,18 @@ def load_lm(name: str, options: ModelOptions) -> Any:
     from hima_dspy.models.embedded.lm import EmbeddedLM
 
     return EmbeddedLM(name, options.device)
+
+
+@lru_cache(maxsize=1)
+def load_embedder(name: str) -> "SentenceEmbedder":
+    if not (find_spec("torch") and find_spec("transformers")):
+        raise ModelError(
+            "The file names no speakers, and working them out needs PyTorch and transformers. Name the speakers, "
+            'or run in a clone: pip install ".[embedded]"'
+        )
+    from hima_dspy.models.embedded.sentences import SentenceEmbedder
+
+    return SentenceEmbedder(name)
 
 
 def _is_litellm_name(name: str) -> bool:

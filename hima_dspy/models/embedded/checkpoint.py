@@ -52,14 +52,14 @@ def _download(name: str) -> Path:
     except GatedRepoError:
         raise ModelError(f"{name} is gated. Accept its terms on huggingface.co and set HF_TOKEN.") from None
     except RepositoryNotFoundError:
-        raise ModelError(f"huggingface.co has no model called {name}. Check --model.") from None
+        raise ModelError(f"huggingface.co has no model called {name}. Check the name.") from None
     except HFValidationError:
         raise
     except Exception as error:  # The hub client passes on the errors of several HTTP libraries.
         cause = getattr(error, "strerror", None) or type(error).__name__
         raise ModelError(
             f"Cannot download {name} ({cause}). Check the name, the connection and free disk space, "
-            "or give --model a folder."
+            "or give a folder in place of the name."
         ) from None
     if not _is_complete(folder):
         raise ModelError(f"The download of {name} lacks a tokenizer or safetensors weights. Try again when online.")

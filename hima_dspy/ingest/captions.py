@@ -1,0 +1,119 @@
+"""WebVTT and SRT, and the Teams transcripts that are laid out like them."""
+
+import html
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+
+import webvtt
+
+from hima_dspy.core.errors import InputError
+from hima_dspy.ingest.labels import read_label
+from hima_dspy.ingest.segments import name_speakers
+from hima_dspy.ingest.speech import Utterance
+
+_CLOCK = r"(?:\d+:)?\d{1,2}:\d{1,2}(?:[.,]\d{1,3})?"
+_TIMING = re.compile(rf"^[ \t]*({_CLOCK})[ \t]*-->[ \t]*({_CLOCK})(?:[ \t].*)?$", re.MULTILINE)
+_BROKEN_TIMING = re.compile(r"\d+:\d[\d:.,]* *-+>.*|.*--> *\d+:\d.*")
+_CUT_CUE = re.compile(r"[\d:.,> -]+|[\da-f]{8}-[\da-f/-]*")
+_NOT_A_CUE = re.compile(r"(?:NOTE|STYLE|REGION)(?:\s|$)")
+_VOICE = re.compile(r"<v(?:\.[^\s>]*)?\s+([^<>]*)>", re.IGNORECASE)
+_STYLING = re.compile(r"</?(?:[bicuv]|font|lang|ruby|rt)(?:[.\s][^<>]*)?>|<\d[\d:.]+>|\{\\an?\d\}", re.IGNORECASE)
+# YouTube times each word, and repeats a line while it scrolls up.
+_WORD_TIME = re.compile(r"<\d\d:[\d:.]+><c")
+_HEADER_CHARACTERS = 2000
+
+
+def is_captions(text: str) -> bool:
+    return text.lstrip()[:6].upper() == "WEBVTT" or bool(_TIMING.search(text[:_HEADER_CHARACTERS]))
+
+
+def read_captions(text: str) -> list[Utterance]:
+    captions = webvtt.from_string(_well_formed(text)).captions
+    scrolls = bool(_WORD_TIME.search(text))
+    cues: list[Utterance] = []
+    shown: list[str] = []
+    for caption in captions:
+        lines = [_STYLING.sub("", line).strip() for line in caption.lines]
+        fresh = [raw for raw, line in zip(caption.lines, lines, strict=True) if not (scrolls and line in shown)]
+        shown = lines
+        start, end = _seconds(caption.start_time), _seconds(caption.end_time)
+        cues += [Utterance(speaker, said, start, end) for speaker, said in _voices("\n".join(fresh))]
+    return cues if any(cue.speaker for cue in cues) else _named_above(cues) or name_speakers(cues)
+
+
+def _well_formed(text: str) -> str:
+    """The parser passes over what it does not recognise without a word, so each cue is made regular or refused."""
+    lines = [line.strip() for line in text.split("\n")]
+    timings = {index: match for index, line in enumerate(lines) if (match := _TIMING.match(line))}
+    for index, line in enumerate(lines):
+        if index not in timings and _BROKEN_TIMING.fullmatch(line):
+            raise InputError(f"The time on line {index + 1} is damaged or cut short. Export the captions again.")
+    if not timings:
+        raise InputError("The file has no captions, so it is empty or cut short. Export it again.")
+    starts = list(timings)
+    # Cue numbers are certain only if the first cue has one; otherwise a lone "8" may be an answer.
+    is_numbered = next(filter(None, reversed(lines[: starts[0]])), "").isdigit()
+    cues = ["WEBVTT"]
+    for first, following in zip(starts, [*starts[1:], None], strict=True):
+        said = _payload(lines[first + 1 : following], is_numbered, is_last=following is None)
+        if said:
+            cues.append("\n".join([" --> ".join(map(_regular_time, timings[first].groups())), *said]))
+    return "\n\n".join(cues)
+
+
+def _payload(lines: list[str], is_numbered: bool, *, is_last: bool) -> list[str]:
+    blocks = [block.strip() for block in re.split(r"\n{2,}", "\n".join(lines).strip())]
+    said = "\n".join(block for index, block in enumerate(blocks) if not (index and _NOT_A_CUE.match(block)))
+    spoken = list(filter(None, said.split("\n")))
+    if is_last:
+        if not spoken or (len(blocks) > 1 and _CUT_CUE.fullmatch(spoken[-1])):
+            raise InputError("The last caption has no text, so the file is cut short. Copy or export it again.")
+    elif spoken and ((len(lines) > 1 and lines[-1] and not lines[-2]) or (is_numbered and spoken[-1].isdigit())):
+        spoken.pop()
+    return [line.replace("-->", "--&gt;") for line in spoken]
+
+
+def _regular_time(clock: str) -> str:
+    whole, _, fraction = clock.replace(",", ".").partition(".")
+    parts = whole.split(":")
+    # Teams pads nothing, so its 0:0:2.90 is two seconds and 90 milliseconds.
+    is_unpadded = len(parts) == 3 and min(map(len, parts[1:])) == 1
+    milliseconds = fraction.zfill(3) if is_unpadded else fraction.ljust(3, "0")
+    minutes, seconds = divmod(sum(int(part) * 60**power for power, part in enumerate(reversed(parts))), 60)
+    return f"{minutes // 60:02}:{minutes % 60:02}:{seconds:02}.{milliseconds}"
+
+
+def _seconds(time: webvtt.models.Timestamp) -> float:
+    return round(time.hours * 3600 + time.minutes * 60 + time.seconds + time.milliseconds / 1000, 3)
+
+
+def _voices(payload: str) -> Iterator[tuple[str, str]]:
+    parts = ["", *_VOICE.split(payload)]
+    for speaker, said in zip(parts[::2], parts[1::2], strict=True):
+        if plain := _unescaped(_STYLING.sub("", said)).strip():
+            yield _unescaped(speaker), plain
+
+
+def _unescaped(text: str) -> str:
+    """Only whole entities, since `html.unescape` would also change "this&nothing"."""
+    return re.sub(r"&#?\w+;", lambda entity: html.unescape(entity[0]), text)
+
+
+def _named_above(cues: list[Utterance]) -> list[Utterance] | None:
+    """Teams' Word export gives the speaker the first line of each cue."""
+    parts = [cue.text.partition("\n") for cue in cues]
+    named = [
+        bool(said and ":" not in name and (label := read_label(f"{name}: ")) and label.is_name_shaped)
+        and not name.endswith((".", ","))
+        for name, _, said in parts
+    ]
+    if sum(named) <= len(cues) / 2:
+        return None
+    names = {name for (name, _, _), is_named in zip(parts, named, strict=True) if is_named}
+    names |= {name for name, uses in Counter(name for name, _, said in parts if said).items() if uses > 1}
+    return [
+        replace(cue, speaker=name, text=said) if name in names else cue
+        for cue, (name, _, said) in zip(cues, parts, strict=True)
+    ]

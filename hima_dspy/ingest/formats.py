@@ -1,0 +1,88 @@
+"""Choose a file's reader. Content decides, and the extension only explains a failure."""
+
+import re
+from functools import partial
+from pathlib import Path
+
+from hima_dspy.core.errors import InputError
+from hima_dspy.ingest import captions, chat, elan, json_turns, textgrid
+from hima_dspy.ingest.datasets.transcripts import is_corpus_table, read_corpus_table
+from hima_dspy.ingest.decoding import decode
+from hima_dspy.ingest.headed_text import read_headed_text
+from hima_dspy.ingest.limits import check_speech, check_turns, office_members
+from hima_dspy.ingest.plain_text import has_speakers, read_plain_text
+from hima_dspy.ingest.speech import NotATranscriptError, Transcript, visible
+from hima_dspy.ingest.tables import Table, read_delimited, read_table
+from hima_dspy.ingest.turn_table import is_turn_header, read_turn_table
+from hima_dspy.ingest.word import word_text
+
+_UNREADABLE = {
+    rb"\x00\x05\x16\x07": "This is a macOS sidecar, which holds no text. Give the file whose name lacks the '._'.",
+    rb"\xd0\xcf\x11\xe0": "This Office file is old or has a password. Save it as .docx or .xlsx, without one.",
+    rb"%PDF-": "PDF is not supported. Save the transcript as .docx or .txt.",
+    rb"\{\\rtf": "Rich text is not supported. Save the transcript as .docx or .txt.",
+    rb"RIFF....WAVE|fLaC\x00|OggS\x00|ID3[\x02-\x04]|\x00...ftyp": "This is a recording. Give its transcript.",
+    rb"ooBinaryFile": "This TextGrid is binary. Save it again from Praat as a text file.",
+}
+_EXPECTED = {
+    ".textgrid": "is not a Praat text file. Save it again from Praat as a text file.",
+    ".eaf": "is not an ELAN file, or is cut short. Save it again from ELAN.",
+    ".cha": "is not a CHAT file: it does not start with @UTF8 or @Begin.",
+    ".vtt": "has no captions, so it is cut short or is not WebVTT. Export it again.",
+    ".srt": "has no captions, so it is cut short or is not SRT. Export it again.",
+    ".docx": "is not a Word document. Save it again from Word.",
+    ".xlsx": "is not an Excel workbook. Save it again from the spreadsheet program.",
+}
+_TABLE_SUFFIXES = (".csv", ".tsv")
+_NO_HEADER = "No header row names a column of speech. Head the columns 'speaker' and 'text'."
+
+
+def read_content(path: Path, content: bytes, speaker: str) -> Transcript:
+    """`speaker` is the one that the file's name suggests, for a TextGrid that names none."""
+    for signature, problem in _UNREADABLE.items():
+        if re.match(signature, content, re.DOTALL):
+            raise InputError(problem)
+    warnings: list[str] = []
+    if content.startswith(b"PK\x03\x04"):
+        if not any(name.startswith("word/") for name in office_members(content)):
+            return _from_table(path, read_table(path.name, content, is_turn_header, warnings), warnings)
+        return _from_text(path.with_suffix(".txt"), word_text(content), warnings)
+    text = decode(path.name, content, warnings)
+    if textgrid.is_textgrid(text):
+        return Transcript(textgrid.read_textgrid(text, speaker, warnings), warnings)
+    if elan.is_elan(text):
+        return Transcript(elan.read_elan(path, warnings), warnings)
+    if json_turns.is_json(text) or (path.suffix.lower() in (".json", ".jsonl") and not has_speakers(text)):
+        return Transcript(json_turns.read_json(text, warnings), warnings)
+    return _from_text(path, text, warnings)
+
+
+def _from_text(path: Path, text: str, warnings: list[str]) -> Transcript:
+    check_speech(len(text))
+    # A caption takes four lines, and a Word paragraph two.
+    check_turns(text.count("\n") // 4)
+    suffix = path.suffix.lower()
+    if chat.is_chat(text):
+        return Transcript(chat.read_chat(text), warnings)
+    if captions.is_captions(text):
+        return Transcript(captions.read_captions(text), warnings)
+    if re.match(r"\s*<(?:\?xml|!doctype|html)", text, re.IGNORECASE) and suffix != ".eaf":
+        raise NotATranscriptError("HTML and XML are not supported. Save the transcript as .docx or .txt.")
+    if table := read_delimited(text, partial(is_turn_header, strict=suffix not in _TABLE_SUFFIXES)):
+        return _from_table(path, table, warnings)
+    transcript = read_headed_text(visible(text))
+    if transcript is None:
+        if suffix in _TABLE_SUFFIXES and not has_speakers(text):
+            raise NotATranscriptError(_NO_HEADER)
+        if suffix in _EXPECTED and (suffix == ".textgrid" or not has_speakers(text)):
+            raise InputError(f"{path.name} {_EXPECTED[suffix]}")
+        transcript = read_plain_text(text)
+    return Transcript(transcript.utterances, warnings + transcript.warnings)
+
+
+def _from_table(path: Path, table: Table | None, warnings: list[str]) -> Transcript:
+    if table is None:
+        raise NotATranscriptError(_NO_HEADER)
+    if is_corpus_table(table.keys):
+        return read_corpus_table(path.name, table, warnings)
+    return Transcript(read_turn_table(table, warnings), warnings)

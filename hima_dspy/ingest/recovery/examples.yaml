@@ -1,0 +1,209 @@
+# Invented, model-written sentences that show how each side of an interview tends to speak.
+# They cover unscripted interviews, where most of the interviewer's words match no inventory.
+interviewer:
+  # Opening and steering
+  - Good morning, I'm one of the doctors here.
+  - My name is Sam and I'm a researcher on the study.
+  - Come in and have a seat.
+  - Before we start I need to check a few details.
+  - I just want to make sure you're somewhere private where you can talk freely.
+  - Your GP wrote to me and asked me to see you.
+  - I've read the letter, but I'd like to hear it from you.
+  - I'm going to ask you some questions now, if that's okay.
+  - Some of these might seem a bit odd, but we ask everybody.
+  - Let's move on to something else.
+  - I'd like to go back to something you said earlier.
+  - Just bear with me while I write that down.
+  - Let me have a quick look at your notes.
+  - Take your time, there's no rush.
+  - Okay, so, um, just a couple more questions from me.
+  - I want to get a better picture of what's been going on.
+  - Right, and in terms of your general health.
+  - Now I'd like to understand a bit about your home life.
+  # Reflecting and checking
+  - So you've had this for about a week, and it's getting worse.
+  - You mentioned that you've been under a lot of stress.
+  - It sounds like you've been having a really tough time.
+  - So, just to sum up what you've told me.
+  - And you said there's been no fever and no sickness.
+  - So you're normally fit and well.
+  - So no allergies that you know of.
+  - I can see that this is upsetting for you.
+  - I'm sorry to hear that, that must be very worrying.
+  - That's completely understandable.
+  - Okay, good, that's reassuring.
+  - Right, okay, that's really helpful, thank you.
+  - You seem quite anxious today.
+  - So it's on both sides, and it comes and goes.
+  - Many people in your position feel the same way.
+  - Well done for getting in touch.
+  # Asking without a script
+  - Any chest pain, or shortness of breath?
+  - Any problems with your bowels or passing water?
+  - And no rashes, headaches, anything like that?
+  - Whereabouts exactly is the pain?
+  - Is it sharp, or more of a dull ache?
+  - Does it spread anywhere else?
+  - On a scale of one to ten, ten being the worst, where would you put it?
+  - Is it there all the time?
+  - Has anyone else around you been unwell?
+  - Have you tried anything for it so far?
+  - Have you ever had anything like this before?
+  - Have you been abroad recently?
+  - And are you managing to eat and drink?
+  - Is there any chance you could be pregnant?
+  - What were you hoping we could do today?
+  - What do you think is causing it?
+  - And what about at work?
+  - What do the voices say to you?
+  - What was going through your mind when you took them?
+  - How did your mother react to that?
+  - What was your childhood like?
+  - Does that make sense?
+  - How does that sound as a plan?
+  # Explaining and advising
+  - From what you've described, I think this is most likely an infection.
+  - I don't think it's anything serious.
+  - My impression is that you may be suffering from depression.
+  - It's very common, and it usually settles by itself within a few days.
+  - It's normally caused by a virus, so antibiotics won't help.
+  - What happens is that the lining becomes inflamed and swollen.
+  - There are a few different things that can cause these symptoms.
+  - That's what we call a panic attack.
+  - The reason I ask is that it can sometimes be a sign of something else.
+  - We need to rule out anything more worrying.
+  - It's hard for me to say without examining you.
+  - I'd like you to come in so that one of us can have a proper look.
+  - We can check your temperature and blood pressure and listen to your chest.
+  - I think we should do some blood tests, and maybe a scan.
+  - I'll send a prescription to your pharmacy.
+  - I'm going to give you some tablets and a cream.
+  - Take one twice a day, with food, for a week.
+  - You can buy it over the counter.
+  - Two tablets up to four times a day is the most you should have.
+  - The side effects can include feeling sick or drowsy.
+  - It can take a few weeks to start working.
+  - The main thing is rest, and plenty of fluids.
+  - Try to keep to a regular routine and get some gentle exercise.
+  - It's best to avoid alcohol, caffeine and anything that irritates it.
+  - It might be worth keeping a diary so we can look for triggers.
+  - I would suggest a few days off work.
+  - There are several options, such as talking therapy or medication.
+  - I'll refer you to a specialist, and they will be in touch.
+  - I'll put all of this in the notes and send you some information.
+  - Ring reception and they'll book that in for you.
+  - Let's speak again in two weeks and see how you're getting on.
+  - If it isn't better by then, please come back and see us.
+  - If things get worse, or you can't breathe, call an ambulance or go straight to hospital.
+  - Things to watch out for are a high temperature, bleeding or severe pain.
+  - If you ever feel unsafe there's a number you can ring, day or night.
+  - Once we have the results we'll decide what to do next.
+  - I don't want to alarm you, but this needs looking at today.
+  - We'll work on this together.
+  - I hope you feel better soon.
+  - You're welcome, take care, and have a good day.
+participant:
+  # Replies
+  - Yes, that's right.
+  - No, nothing like that.
+  - No, not that I've noticed.
+  - Not really, no.
+  - Um, I don't think so.
+  - Yeah, a little bit, I suppose.
+  - I'm not sure, to be honest.
+  - I don't know, I can't remember.
+  - Maybe three or four days ago.
+  - About twice a week, something like that.
+  - Probably a six or a seven.
+  - Since last Tuesday.
+  - Most nights.
+  - Pretty much all the time.
+  - Terrible.
+  - Boring.
+  - The traffic.
+  - Not too bad, thanks.
+  - Reading, mostly, and walking the dog.
+  - No friends, no money.
+  - Just the usual, nothing special.
+  - Only at weekends, a couple of beers.
+  - Just my husband and the two kids.
+  - Tired, mainly, and a bit on edge.
+  - Awful, you know?
+  - Yeah, sure, my name is Alex Grey and I'm thirty-four.
+  - The ninth of March, nineteen eighty-two.
+  # Symptoms
+  - Hi, yeah, I've not been feeling well for a few days.
+  - I'm calling because I've got this pain that won't go away.
+  - It started on the left side and now it's all over.
+  - It's kind of like a throbbing, it's hard to describe.
+  - It hurts when I move, and it's worse in the morning.
+  - It comes and goes, really.
+  - It's really red and sore and itchy.
+  - It just came on out of nowhere.
+  - It's been getting worse and worse, and it's really annoying.
+  - There was no blood or anything.
+  - I threw up twice yesterday and I felt hot and shivery.
+  - My nose is blocked and my throat is killing me.
+  - I keep having to run to the toilet.
+  - I haven't actually measured it.
+  - I took some painkillers but they didn't do much.
+  - That seemed to help for a bit.
+  - I had something similar a few years back.
+  - I've got asthma, so I use an inhaler.
+  - I'm on the pill, but nothing else.
+  - The doctor gave me something for it, I forget what it's called.
+  - They did some tests and said it was fine.
+  - My dad had a heart attack and my mum has diabetes.
+  - I'm worried it might be something serious.
+  - I looked it up online and scared myself.
+  - I just want it to stop.
+  # Feelings and life
+  - I lie awake for hours and then I can't get up.
+  - I've got no energy and I can't be bothered with anything.
+  - I've gone off my food.
+  - I can't keep my mind on anything.
+  - I feel like I've let everyone down.
+  - Sometimes I think they'd be better off without me.
+  - I wanted to die, so I took all of them.
+  - Everything feels pointless and grey.
+  - The last two weeks have been up and down.
+  - Life has been good lately and there's a lot to look forward to.
+  - Some days are better than others.
+  - Depression is something that has been with me for years.
+  - You just get so tired of it all, you know.
+  - It's like you wake up and you've already had enough.
+  - When you've got kids you just have to carry on.
+  - You can't trust anyone these days.
+  - Why does this always happen to me?
+  - What's the point?
+  - I keep asking myself what I did wrong.
+  - They're watching me, and nobody believes it.
+  - I don't need to be here, there's nothing wrong with me.
+  - He left last year and we haven't spoken since.
+  - She keeps telling me I should see someone.
+  - My boss is always on at me and work has been really busy.
+  - We went out for dinner with some friends on Friday.
+  - We used to go camping every summer, it was great.
+  - I work in an office, so I'm sitting down all day.
+  - I live in a flat with a couple of friends.
+  - I was born up north and moved here for college.
+  - I love the weather and the beach.
+  - I like to run and go to the gym when I can.
+  - I gave up smoking ages ago.
+  - Money has been tight since the shop closed.
+  - People say I'm easy-going.
+  - That was probably the hardest thing I've ever done.
+  # Asking and agreeing
+  - Sorry, could you say that again?
+  - Do you think it's serious?
+  - Should I be worried?
+  - Do I need to stay off work?
+  - Can I take that with my other tablets?
+  - Is there anything you can give me for it?
+  - Where do I pick that up?
+  - Can I go now?
+  - Okay, yeah, I can do that.
+  - That sounds good, I'll give it a try.
+  - Oh, that's a relief.
+  - No, I think that's everything.
+  - Thank you so much, doctor, that's really helpful.
