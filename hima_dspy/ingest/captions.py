@@ -40,7 +40,7 @@ def read_captions(text: str) -> list[Utterance]:
         shown = lines
         start, end = _seconds(caption.start_time), _seconds(caption.end_time)
         cues += [Utterance(speaker, said, start, end) for speaker, said in _voices("\n".join(fresh))]
-    return cues if any(cue.speaker for cue in cues) else _named_above(cues) or name_speakers(cues)
+    return name_speakers(cues) if any(cue.speaker for cue in cues) else _named_above(cues) or name_speakers(cues)
 
 
 def _well_formed(text: str) -> str:

@@ -11,7 +11,7 @@ from hima_dspy.ingest.speech import Utterance
 
 _MAIN_LINE = re.compile(r"^\*[^:\n]+:.*(?:\n(?![*%@]).*)*", re.MULTILINE)
 _BULLET = re.compile(r"\x15(?:[^\x15\n]*?_)?(\d+)_(\d+)\x15")
-_UNHEARD = re.compile(r"\b(?:xxx|yyy|www)\b")
+_NOT_SPEECH = re.compile(r"\b(?:xxx|yyy|www)\b|&=\S+")
 
 
 def is_chat(text: str) -> bool:
@@ -37,7 +37,7 @@ def read_chat(text: str) -> list[Utterance]:
     for said, line in zip(spoken, main_lines, strict=True):
         # The parser reports only the first of an utterance's time marks.
         times = [int(time) / 1000 for bullet in _BULLET.findall(line) for time in bullet]
-        words = re.sub(r"\s+([,.?!])", r"\1", _UNHEARD.sub("", said.audible or ""))
+        words = re.sub(r"\s+([,.?!])", r"\1", _NOT_SPEECH.sub("", said.audible or ""))
         speaker = str(said.participant)
         start, end = (times[0], times[-1]) if times else (None, None)
         utterances.append(Utterance(speaker, words, start, end, role=roles.get(speaker)))

@@ -22,7 +22,7 @@ _BRACKETED_SPEAKER = re.compile(r"^[\[(]((?:speaker|spk)[ _]?\w{1,3})[\])](?!:)"
 
 def name_speakers(segments: Sequence[Utterance]) -> list[Utterance]:
     """Move a leading "Name:" from the text to the speaker, if the file names its speakers that way."""
-    lines = [[_Line(line) for line in segment.text.split("\n")] for segment in segments]
+    lines = [[_Line(line, segment.speaker) for line in segment.text.split("\n")] for segment in segments]
     uses = Counter(line.key for each in lines for line in each if line.name)
     known = {
         line.key
@@ -38,7 +38,7 @@ def name_speakers(segments: Sequence[Utterance]) -> list[Utterance]:
         known |= {line.key for line in openings if uses[line.key] > 2}
     named: list[Utterance] = []
     for segment, each in zip(segments, lines, strict=True):
-        turns: list[tuple[str, list[str]]] = [("", [])]
+        turns: list[tuple[str, list[str]]] = [(segment.speaker, [])]
         for line in each:
             if line.key in known:
                 turns.append((line.name, [line.said]))
@@ -49,9 +49,10 @@ def name_speakers(segments: Sequence[Utterance]) -> list[Utterance]:
 
 
 class _Line:
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, speaker: str) -> None:
         self.text = text.strip()
-        labelled = _BRACKETED_SPEAKER.sub(r"\1:", self.text)
+        # Where the speaker is already known, a colon is speech.
+        labelled = "" if speaker else _BRACKETED_SPEAKER.sub(r"\1:", self.text)
         label, display = read_label(labelled), _DISPLAY_NAME.fullmatch(labelled)
         self.is_name_shaped = bool(label and label.is_name_shaped)
         self.name, self.said = (label.name, label.text) if label else display.groups() if display else ("", "")

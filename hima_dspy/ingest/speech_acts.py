@@ -48,7 +48,8 @@ QUESTION_OPENING = re.compile(
     re.IGNORECASE,
 )
 _OPENS_AS_QUESTION = re.compile(
-    rf"(?:{_QUESTION_WORD}(?:'s)?(?! (?:i|we|my|a|he|she|it|you|they|that)\b)|{_AUXILIARY} (?:it|that|there|this|they|anything|anyone)"
+    rf"(?:{_QUESTION_WORD}(?:'s)?(?! (?:i|we|my|a|he|she|it|you|they|that)\b)"
+    rf"|{_AUXILIARY} (?:it|that|there|this|they|anything|anyone)"
     r"|any|anything|tell me|describe|talk me|walk me)\b"
 )
 _LEAD_INS = _ACKNOWLEDGEMENTS - {"i"} | {"and", "so", "now", "well", "but", "please"}

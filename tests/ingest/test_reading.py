@@ -5,20 +5,10 @@ import pytest
 from hima_dspy import InputError, read_interview
 from hima_dspy.ingest.reader import read_source
 from hima_dspy.ingest.sources import find_sources
-from tests.support.files import OPEN_DATA, needs_open_data, textgrid
+from tests.support.files import OPEN_DATA, exchanges, needs_open_data, textgrid, write
 from tests.support.scripted import interview
 
 CLEAN = "Doctor: How is the café?\nPatient: Closed. I don\u2019t go out.\n"
-
-
-def write(name, content):
-    Path(name).parent.mkdir(exist_ok=True)
-    Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
-    return name
-
-
-def exchanges(read):
-    return [(unit.question, unit.answer) for unit in read.units]
 
 
 @pytest.mark.parametrize(
@@ -140,6 +130,18 @@ class TestRoles:
         with pytest.raises(InputError, match="--participant one of: 'Ann', 'Bob'"):
             interview(text)
         assert interview(text, "bob").turns[1].role == "participant"
+
+    def test_asking_is_seen_without_question_marks(self):
+        assert (
+            interview("Bo: hello\nAl: how do you sleep\nBo: badly\nAl: do you eat\nBo: no").turns[0].role
+            == "participant"
+        )
+
+    def test_of_two_who_answer_the_one_who_says_nearly_everything_is_taken(self):
+        read = interview(
+            "Al: Sleep?\nBo: I lie awake for hours and hours on most nights.\nCy: True.\nAl: Food?\nBo: Fine."
+        )
+        assert [turn.role for turn in read.turns[:3]] == ["interviewer", "participant", "other"]
 
     def test_rhetorical_questions_do_not_make_an_interviewer(self):
         assert interview("Al: Sleep?\nBo: Who can? Not me.\n" * 2).turns[1].role == "participant"

@@ -53,3 +53,16 @@ def test_a_long_answer_is_split_and_not_cut():
     assert f"{first.answer} {second.answer}" == " ".join(parts)
     assert len(first.answer.split()) == MAX_ANSWER_WORDS
     assert (first.turns, second.turns, second.question) == ((1, 2), (2,), "Go on?")
+
+
+@pytest.mark.parametrize("noise", ["i'm sorry to hear that", "Wow, that sounds really hard.", "that's good", "Mm-hm?"])
+def test_sympathy_does_not_split_an_answer(noise):
+    assert len(units("I: Sleep?", "P: I wake at four", f"I: {noise}", "P: most nights")) == 1
+
+
+@pytest.mark.parametrize(
+    "asked",
+    ["what led to that choice", "That's good. How do you know them?", "what happened next", "can you elaborate"],
+)
+def test_follow_ups_need_no_punctuation(asked):
+    assert units("I: Who helps you?", "P: Jo.", f"I: {asked}", "P: Well.")[1].topic == "Who helps you?"

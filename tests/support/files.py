@@ -29,3 +29,13 @@ def textgrid(*intervals):
             f'      text = "{label}"',
         ]
     return "\n".join(lines) + "\n"
+
+
+def write(name, content):
+    Path(name).parent.mkdir(parents=True, exist_ok=True)
+    Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    return name
+
+
+def exchanges(interview):
+    return [(unit.question, unit.answer) for unit in interview.units]

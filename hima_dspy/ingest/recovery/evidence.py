@@ -22,7 +22,8 @@ REPLY_WEIGHT = 1.5
 TELLING_WORDS = 10
 
 _SET_PHRASES = re.compile(
-    r"\b(?:you know|you see|thank you|mind you|if you like|i mean|i see|i think|tell me|let me|for me|told me|with me)\b"
+    r"\b(?:you know|you see|thank you|mind you|if you like"
+    r"|i mean|i see|i think|tell me|let me|for me|told me|with me)\b"
 )
 _TAG_QUESTION = re.compile(r"\b(?:you know|right|know what i mean|i guess|i think|maybe)\s*\?\W*$", re.IGNORECASE)
 _SECOND_PERSON = frozenset({"you", "you'd", "you'll", "you're", "you've", "your", "yourself"})

@@ -23,7 +23,8 @@ _UNFINISHED = frozenset(
 )
 # Nor does it stop just before one of these.
 _ENDINGS = frozenset(
-    "about and at else for from in lately now nowadays of on or originally recently that the these to today with".split()
+    "about and at else for from in lately now nowadays of on or originally "
+    "recently that the these to today with".split()
 )
 _REPORTED = re.compile(
     r"\b(?:ask|asks|asked|asking|goes|like|said|say|saying|says|think|thinking|thought|wonder|wondering)"

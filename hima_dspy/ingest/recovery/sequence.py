@@ -51,7 +51,8 @@ def _change_cost(before: Evidence, after: Evidence) -> float:
     if earlier is not later:
         return CHANGE_BETWEEN_SEGMENTS - OVERLAP_BONUS * overlap(earlier.segments[-1], later.segments[0])
     if ends_sentence(before.piece.text.split()[-1]):
-        return CHANGE_AT_QUESTION if before.is_prompt or after.is_scripted else CHANGE_BETWEEN_SENTENCES
+        is_known_question = after.is_prompt and after.meaning.match
+        return CHANGE_AT_QUESTION if before.is_prompt or is_known_question else CHANGE_BETWEEN_SENTENCES
     # The rest of a question must not pass for its answer, so inside a sentence the answer has to announce itself.
     is_edge = (before.is_prompt and after.piece.opens_as_answer) or (
         after.is_scripted and not after.piece.text.endswith("?")
