@@ -7,7 +7,7 @@ from pylangacq import CHAT
 from hima_dspy.core.errors import InputError
 from hima_dspy.core.interview import SpeakerRole
 from hima_dspy.ingest.roles import role_in_name
-from hima_dspy.ingest.speech import Utterance
+from hima_dspy.ingest.speech import Utterance, visible
 
 _MAIN_LINE = re.compile(r"^\*[^:\n]+:.*(?:\n(?![*%@]).*)*", re.MULTILINE)
 _BULLET = re.compile(r"\x15(?:[^\x15\n]*?_)?(\d+)_(\d+)\x15")
@@ -21,6 +21,7 @@ def is_chat(text: str) -> bool:
 def read_chat(text: str) -> list[Utterance]:
     if not re.search(r"^@End\b", text, re.MULTILINE | re.IGNORECASE):
         raise InputError("The CHAT file has no @End line, so it is cut short. Copy it again, or add the line.")
+    text = "\x15".join(map(visible, text.split("\x15")))
     main_lines = _MAIN_LINE.findall(text)
     headers = re.findall(r"^@(?:Participants|ID):.*(?:\n[ \t].*)*", text, re.MULTILINE)
     # The parser wants a tab after each colon and before each wrapped line, which editors turn into spaces.

@@ -114,7 +114,9 @@ def _by_word_speakers(segment: Record) -> Iterator[Record]:
 
     runs = [(name, [word for each in run for word in each]) for name, run in groupby(filter(None, sentences), majority)]
     for speaker, run in runs:
-        times = {"start": run[0].get("start"), "end": run[-1].get("end")} if len(runs) > 1 else {}
+        # Whisper's own times stand at the segment's edges, where a word may have none.
+        times = {"start": run[0].get("start")} if run[0] is not words[0] else {}
+        times |= {"end": run[-1].get("end")} if run[-1] is not words[-1] else {}
         yield {**segment, **times, "speaker": speaker, "text": " ".join(str(word["word"]).strip() for word in run)}
 
 

@@ -3,6 +3,7 @@
 import csv
 import datetime
 import re
+import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from io import BytesIO, StringIO
@@ -17,6 +18,7 @@ from hima_dspy.ingest.limits import MAX_FILE_BYTES, check_turns, office_members
 MAX_ROWS_ABOVE_HEADER = 30
 _DELIMITERS = "\t,;|"
 _NUMBER = re.compile(r"[+-]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][+-]?\d{1,2})?")
+_GROUPED = re.compile(r"\d{1,3}(?P<gap>[ ,.'])\d{3}(?:(?P=gap)\d{3})*(?:(?!(?P=gap))[.,]\d+|(?<=[ ']\d{3}))")
 
 IsHeader = Callable[[Sequence[str]], bool]
 _Line = tuple[int, list[str]]
@@ -56,7 +58,10 @@ def column_key(name: str) -> str:
 
 
 def read_number(cell: str) -> float | None:
-    """A comma is a decimal comma, since no time or score needs a thousands separator."""
+    """A lone comma or point is the decimal mark. Thousands are grouped only where that leaves no doubt."""
+    cell = unicodedata.normalize("NFKC", cell)
+    if grouped := _GROUPED.fullmatch(cell):
+        cell = cell.replace(grouped["gap"], "")
     return float(cell.replace(",", ".")) if _NUMBER.fullmatch(cell) else None
 
 

@@ -119,6 +119,10 @@ class TestTables:
             read("a.csv", "speaker,text\nDoctor,Sleep?\nPatient,Poor, very poor.").units[0].answer == "Poor, very poor."
         )
 
+    @pytest.mark.parametrize("time", ["1250.5", "1250,5", "1,250.5", "1.250,5", "1\u00a0250,5", "20:50.5", "1250.5s"])
+    def test_ways_to_write_a_time(self, time):
+        assert read("a.csv", f"start;speaker;text\n{time};Patient;Poor.").turns[0].start == 1250.5
+
     def test_a_bad_time_is_reported_and_costs_no_words(self):
         table = read("a.csv", "start,end,speaker,text\nsoon,2,Doctor,How is sleep?\n9,3,Patient,Poor.")
         assert (exchanges(table), table.turns[1].start) == (SLEEP, None)
