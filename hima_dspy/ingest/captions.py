@@ -9,12 +9,13 @@ from dataclasses import replace
 import webvtt
 
 from hima_dspy.core.errors import InputError
-from hima_dspy.ingest.labels import read_label
+from hima_dspy.ingest.labels import could_be_name, is_name
 from hima_dspy.ingest.segments import name_speakers
 from hima_dspy.ingest.speech import Utterance
 
 _CLOCK = r"(?:\d+:)?\d{1,2}:\d{1,2}(?:[.,]\d{1,3})?"
-_TIMING = re.compile(rf"^[ \t]*({_CLOCK})[ \t]*-->[ \t]*({_CLOCK})(?:[ \t].*)?$", re.MULTILINE)
+# Google Meet's SBV has a comma for the arrow.
+_TIMING = re.compile(rf"^[ \t]*({_CLOCK})(?:[ \t]*-->[ \t]*|(?<=\.\d{{3}}),)({_CLOCK})(?:[ \t].*)?$", re.MULTILINE)
 _BROKEN_TIMING = re.compile(r"\d+:\d[\d:.,]* *-+>.*|.*--> *\d+:\d.*")
 _CUT_CUE = re.compile(r"[\d:.,> -]+|[\da-f]{8}-[\da-f/-]*")
 _NOT_A_CUE = re.compile(r"(?:NOTE|STYLE|REGION)(?:\s|$)")
@@ -104,14 +105,10 @@ def _unescaped(text: str) -> str:
 def _named_above(cues: list[Utterance]) -> list[Utterance] | None:
     """Teams' Word export gives the speaker the first line of each cue."""
     parts = [cue.text.partition("\n") for cue in cues]
-    named = [
-        bool(said and ":" not in name and (label := read_label(f"{name}: ")) and label.is_name_shaped)
-        and not name.endswith((".", ","))
-        for name, _, said in parts
-    ]
-    if sum(named) <= len(cues) / 2:
+    if sum(bool(said) and is_name(name) for name, _, said in parts) <= len(cues) / 2:
         return None
-    names = {name for (name, _, _), is_named in zip(parts, named, strict=True) if is_named}
+    # A wrapped sentence goes on in lower case.
+    names = {name for name, _, said in parts if said and (is_name(name) or (could_be_name(name) and said[0].isupper()))}
     names |= {name for name, uses in Counter(name for name, _, said in parts if said).items() if uses > 1}
     return [
         replace(cue, speaker=name, text=said) if name in names else cue

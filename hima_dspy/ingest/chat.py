@@ -11,7 +11,9 @@ from hima_dspy.ingest.speech import Utterance, visible
 
 _MAIN_LINE = re.compile(r"^\*[^:\n]+:.*(?:\n(?![*%@]).*)*", re.MULTILINE)
 _BULLET = re.compile(r"\x15(?:[^\x15\n]*?_)?(\d+)_(\d+)\x15")
-_NOT_SPEECH = re.compile(r"\b(?:xxx|yyy|www)\b|&=\S+")
+_NOT_SPEECH = re.compile(r"\b(?:xxx|yyy|www)\b|&=\S+|(?<!\S)\+[./!\"]*(?=[.?])")
+# Another speaker's word within this one's turn, as in "&*INV:mhm".
+_INTERPOSED = re.compile(r"&\*\w+:\S+")
 
 
 def is_chat(text: str) -> bool:
@@ -22,7 +24,7 @@ def read_chat(text: str) -> list[Utterance]:
     if not re.search(r"^@End\b", text, re.MULTILINE | re.IGNORECASE):
         raise InputError("The CHAT file has no @End line, so it is cut short. Copy it again, or add the line.")
     text = "\x15".join(map(visible, text.split("\x15")))
-    main_lines = _MAIN_LINE.findall(text)
+    main_lines = _MAIN_LINE.findall(_INTERPOSED.sub("", text))
     headers = re.findall(r"^@(?:Participants|ID):.*(?:\n[ \t].*)*", text, re.MULTILINE)
     # The parser wants a tab after each colon and before each wrapped line, which editors turn into spaces.
     regular = [re.sub(r":\s*", ":\t", " ".join(line.split()), count=1) for line in [*headers, *main_lines]]

@@ -12,8 +12,12 @@ from hima_dspy.ingest.formats import read_content
 from hima_dspy.ingest.speech import NotATranscriptError
 
 # Where one interview is saved in several formats, the earliest that names its speakers is read.
-TRANSCRIPT_SUFFIXES = ".txt .textgrid .json .jsonl .eaf .cha .vtt .srt .csv .tsv .xlsx .docx".split()
+TRANSCRIPT_SUFFIXES = ".txt .textgrid .json .jsonl .eaf .cha .vtt .srt .sbv .csv .tsv .xlsx .docx".split()
 _MAY_HOLD_OTHER_THINGS = frozenset({".csv", ".docx", ".json", ".jsonl", ".tsv", ".xlsx"})
+_CORPUS_FILE = re.compile(
+    r"(\d{3})_(?:p\b|transcript\.|audio\.|covarep|formant|clnf|opensmile|openface|bo[av]w|vgg|densenet|cnn)",
+    re.IGNORECASE,
+)
 _NO_INTERVIEW = re.compile(r"(?:readme|licen[cs]e)\.txt|.*\.trace\.json", re.IGNORECASE)
 
 
@@ -48,7 +52,7 @@ def transcripts_in(folder: Path, passed_over: dict[Path, str]) -> list[Path]:
 
 
 def _is_of_corpus(name: str, corpus: dict[str, Path]) -> bool:
-    return "_" in name and name.partition("_")[0] in corpus and not _is_export(Path(name))
+    return bool((match := _CORPUS_FILE.match(name)) and match[1] in corpus and not _is_export(Path(name)))
 
 
 def _is_export(file: Path) -> bool:

@@ -8,10 +8,9 @@ from hima_dspy.core.errors import InputError
 from hima_dspy.ingest import captions, chat, elan, json_turns, textgrid
 from hima_dspy.ingest.datasets.transcripts import is_corpus_table, read_corpus_table
 from hima_dspy.ingest.decoding import decode
-from hima_dspy.ingest.headed_text import read_headed_text
 from hima_dspy.ingest.limits import check_speech, check_turns, office_members
 from hima_dspy.ingest.plain_text import has_speakers, read_plain_text
-from hima_dspy.ingest.speech import NotATranscriptError, Transcript, visible
+from hima_dspy.ingest.speech import NotATranscriptError, Transcript
 from hima_dspy.ingest.tables import Table, read_delimited, read_table
 from hima_dspy.ingest.turn_table import is_turn_header, read_turn_table
 from hima_dspy.ingest.word import word_text
@@ -34,6 +33,8 @@ _EXPECTED = {
     ".xlsx": "is not an Excel workbook. Save it again from the spreadsheet program.",
 }
 _TABLE_SUFFIXES = (".csv", ".tsv")
+# In a table nearly every row has as many cells as the header.
+REGULAR_ROW_SHARE = 0.8
 _NO_HEADER = "No header row names a column of speech. Head the columns 'speaker' and 'text'."
 
 
@@ -68,16 +69,28 @@ def _from_text(path: Path, text: str, warnings: list[str]) -> Transcript:
         return Transcript(captions.read_captions(text), warnings)
     if re.match(r"\s*<(?:\?xml|!doctype|html)", text, re.IGNORECASE) and suffix != ".eaf":
         raise NotATranscriptError("HTML and XML are not supported. Save the transcript as .docx or .txt.")
-    if table := read_delimited(text, partial(is_turn_header, strict=suffix not in _TABLE_SUFFIXES)):
+    if table := read_delimited(text, is_turn_header) if suffix in _TABLE_SUFFIXES else _table_in_text(text):
         return _from_table(path, table, warnings)
-    transcript = read_headed_text(visible(text))
-    if transcript is None:
-        if suffix in _TABLE_SUFFIXES and not has_speakers(text):
-            raise NotATranscriptError(_NO_HEADER)
-        if suffix in _EXPECTED and (suffix == ".textgrid" or not has_speakers(text)):
-            raise InputError(f"{path.name} {_EXPECTED[suffix]}")
-        transcript = read_plain_text(text)
+    if suffix in _TABLE_SUFFIXES and not has_speakers(text):
+        raise NotATranscriptError(_NO_HEADER)
+    if suffix in _EXPECTED and (suffix == ".textgrid" or not has_speakers(text)):
+        raise InputError(f"{path.name} {_EXPECTED[suffix]}")
+    transcript = read_plain_text(text)
     return Transcript(transcript.utterances, warnings + transcript.warnings)
+
+
+def _table_in_text(text: str) -> Table | None:
+    """A title or an answer, such as "Phone, text, voice", can pass for a header."""
+    try:
+        table = read_delimited(text, partial(is_turn_header, strict=True))
+    except InputError:
+        if has_speakers(text):
+            return None
+        raise
+    if table is None or any(": " in name for name in table.header):
+        return None
+    regular = sum(len(row.cells) == len(table.header) for row in table.rows)
+    return table if regular > REGULAR_ROW_SHARE * len(table.rows) or not has_speakers(text) else None
 
 
 def _from_table(path: Path, table: Table | None, warnings: list[str]) -> Transcript:

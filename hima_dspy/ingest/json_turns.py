@@ -21,6 +21,7 @@ Record = dict[str, Any]
 MAX_NESTING = 4
 # Where a file has several lists, as Whisper has segments and words, the first of these is the transcript.
 _LIST_KEYS = ("turns", "utterances", "segments", "transcript", "dialogue", "conversation", "messages", "chunks")
+_NAME_KEYS = SPEAKER_KEYS[: SPEAKER_KEYS.index("role")]
 
 
 def is_json(text: str) -> bool:
@@ -86,6 +87,9 @@ def _keyed(value: Record) -> Record:
         record["start"], record["end"] = record.pop("timestamp")
     if isinstance(span := record.get("timestamps"), dict):
         record["start"], record["end"] = span.get("from"), span.get("to")
+    # A chat message may come in parts.
+    if isinstance(parts := record.get("content"), list) and "role" in record:
+        record["content"] = [_cell(part.get("text") if isinstance(part, dict) else part) for part in parts]
     for key in SPEAKER_KEYS:
         if isinstance(person := record.get(key), dict):
             record[key] = person.get("name") or person.get("label") or person.get("id")
@@ -122,9 +126,13 @@ def _by_word_speakers(segment: Record) -> Iterator[Record]:
 
 def _as_table(records: list[Record]) -> Table:
     # Turns may spell a field differently, or leave it out.
-    text_key = next(key for key in TEXT_KEYS if any(_cell(record.get(key)) for record in records))
-    for record in records:
-        record.setdefault(text_key, next((record[key] for key in TEXT_KEYS if key in record), ""))
+    for keys in (TEXT_KEYS, _NAME_KEYS):
+        usual = next((key for key in keys if any(_cell(record.get(key)) for record in records)), None)
+        # A field that stands beside the usual one means something else.
+        beside = {key for record in records if _cell(record.get(usual or "")) for key in record if _cell(record[key])}
+        for record in records:
+            if usual and not _cell(record.get(usual)):
+                record[usual] = next((record[key] for key in keys if key not in beside and _cell(record.get(key))), "")
     used = {key for record in records for key, value in record.items() if _cell(value)}
     # A segment's `id` numbers it, and says nothing about whose interview it is.
     header = sorted(used - {"id"} if used & {"start", *SPEAKER_KEYS} else used)

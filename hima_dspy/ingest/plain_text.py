@@ -1,94 +1,92 @@
-"""`Speaker: text` transcripts."""
+"""Transcripts in plain text: `Speaker: text`, names above the words, or no names at all."""
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
 from difflib import get_close_matches
 from itertools import takewhile
 
 from hima_dspy.core.errors import InputError
 from hima_dspy.core.text import ends_sentence
-from hima_dspy.ingest.labels import Label, read_label, read_time
+from hima_dspy.ingest.dialogue import MAX_SPEAKERS, Line, before_label, read_turns
+from hima_dspy.ingest.headed_text import find_names
+from hima_dspy.ingest.labels import SENTENCE_OPENERS, Label, read_label
 from hima_dspy.ingest.limits import check_turns
 from hima_dspy.ingest.prose import read_prose
 from hima_dspy.ingest.roles import role_in_name
-from hima_dspy.ingest.speech import Transcript, Utterance, some_of, tidy, visible
+from hima_dspy.ingest.speech import Transcript, some_of, visible
 
 MAX_COVER_LINES = 12
 MAX_COVER_VALUE_WORDS = 5
-# More labels than this are a list or a glossary, not people.
-MAX_SPEAKERS = 100
 # "Particpant" is this close to "Participant"; "Interviewee" is too, but names a role of its own.
 MISSPELLING_SIMILARITY = 0.85
 _HEADINGS = frozenset("age date duration gender id location name note notes source time title transcript".split())
-# These open a sentence, and a wrapped line can start with one.
-_SENTENCE_OPENERS = frozenset(
-    "actually also anyway basically example first frankly honestly like listen look obviously okay plus second "
-    "seriously so truthfully well".split()
-)
-_ANNOTATION = re.compile(r"\[[^\]]*\]|\([^)]*\)|[-=_*#\s]+")
-
-
-@dataclass(frozen=True)
-class _Line:
-    number: int
-    text: str
-    label: Label | None
+_WRAPPED_NOTE = re.compile(r"^[ \t]*\[[^\[\]:]{1,500}\][ \t]*$", re.MULTILINE)
 
 
 def has_speakers(text: str) -> bool:
-    return _is_dialogue(_lines(text))
+    lines, headed = _lines(text)
+    return bool(headed) or _is_dialogue(lines)
 
 
 def read_plain_text(text: str) -> Transcript:
-    lines = _lines(text)
+    lines, headed = _lines(text)
+    if headed:
+        turns, left_out = read_turns(headed, {line.label.key: line.label.name for line in headed[::-1] if line.label})
+        return Transcript(turns, _left_out(left_out))
     if not _is_dialogue(lines):
-        cover = len(list(takewhile(_is_cover_field, lines[:-1])))
+        cover = _prose_cover_length(lines)
         body = [(line.number, line.text) for line in lines[cover:]]
         return Transcript(read_prose(body), _left_out([line.number for line in lines[:cover]]))
     cover = _cover_length([line.label for line in lines])
-    left_out = [line.number for line in lines[:cover]]
     dialogue = _one_turn_a_line(lines[cover:], _speakers(lines[cover:]))
     speakers = _speakers(dialogue)
-    lacks_colon = _name_without_colon(speakers.values())
-    turns: list[tuple[Utterance, list[str]]] = []
-    time = None
-    for line in dialogue:
-        if (label := line.label) and label.key in speakers:
-            start = time if label.start is None else label.start
-            turns.append((Utterance(speakers[label.key], "", start, label.end, line.number), [label.text]))
-            time = None
-        elif (stamp := read_time(line.text)) is not None:
-            time = stamp
-        elif not turns or _ANNOTATION.fullmatch(line.text):
-            left_out.append(line.number)
-        elif lacks_colon.match(line.text):
-            raise InputError(
-                f"Line {line.number} starts with a speaker's name but no colon. Write it as 'Speaker: text'."
-            )
-        else:
-            turns[-1][1].append(line.text)
-    if not turns or sum(number < (turns[0][0].line or 0) for number in left_out) > max(MAX_COVER_LINES, len(lines) / 2):
+    turns, left_out = read_turns(dialogue, speakers)
+    _check_colons(dialogue, speakers, set(left_out))
+    left_out = [line.number for line in lines[:cover]] + left_out
+    if not turns or sum(number < (turns[0].line or 0) for number in left_out) > max(MAX_COVER_LINES, len(lines) / 2):
         raise InputError("Most lines come before the first speaker's name. Write each turn as 'Speaker: text'.")
-    return Transcript([replace(turn, text=tidy(" ".join(said))) for turn, said in turns], _left_out(left_out))
+    return Transcript(turns, _left_out(left_out))
 
 
-def _lines(text: str) -> list[_Line]:
-    spaced = [(number, " ".join(raw.split())) for number, raw in enumerate(visible(text).split("\n"), 1) if raw.strip()]
-    check_turns(len(spaced))
-    return [_Line(number, line, read_label(line)) for number, line in spaced]
+def _lines(text: str) -> tuple[list[Line], list[Line]]:
+    """The lines with their `Speaker:` labels and, if more turns are named in another way, with those instead."""
+    # Each line keeps its number.
+    text = _WRAPPED_NOTE.sub(lambda note: note[0].replace("\n", " ") + "\n" * note[0].count("\n"), visible(text))
+    filled = {number: line for number, raw in enumerate(text.split("\n"), 1) if (line := raw.strip())}
+    check_turns(len(filled))
+    lines = [Line(number, spaced := " ".join(line.split()), read_label(spaced)) for number, line in filled.items()]
+    names = find_names(list(filled.values()))
+    labels = {
+        index: line.label.key
+        for index, line in enumerate(lines)
+        if line.label and line.label.is_name_shaped and line.label.key not in SENTENCE_OPENERS and index not in names
+    }
+    uses, first = Counter(labels.values()), min(names, default=0)
+    # A cover has fields of both kinds, such as "Date: 3 May" and "Start  10:30", but no speech follows them.
+    labelled = sum(index > first or uses[key] > 1 or bool(role_in_name(key)) for index, key in labels.items())
+    named = sum(bool(name.text) or not (index + 1 in names or index + 1 in labels) for index, name in names.items())
+    if named <= labelled:
+        return lines, []
+    return lines, [Line(line.number, line.text, names.get(index)) for index, line in enumerate(lines)]
 
 
 def _left_out(numbers: Sequence[int]) -> list[str]:
     return [f"Left out as a heading or a note: line {some_of(numbers)}."] if numbers else []
 
 
-def _is_cover_field(line: _Line) -> bool:
-    return bool(line.label and line.label.key in _HEADINGS and len(line.label.text.split()) <= MAX_COVER_VALUE_WORDS)
+def _prose_cover_length(lines: Sequence[Line]) -> int:
+    def is_field(line: Line) -> bool:
+        label = line.label
+        return bool(label and label.key in _HEADINGS and len(label.text.split()) <= MAX_COVER_VALUE_WORDS)
+
+    # Word's Transcribe names the recording between these two.
+    if [line.text for line in lines[:3:2]] == ["Audio file", "Transcript"]:
+        return 3
+    return len(list(takewhile(is_field, lines[:-1])))
 
 
-def _is_dialogue(lines: Sequence[_Line]) -> bool:
+def _is_dialogue(lines: Sequence[Line]) -> bool:
     """An essay can hold a colon too. Its stray label has no role, is used once and comes after whole sentences."""
     speakers = _speakers(lines).keys() - _HEADINGS
     labelled = [(index, line.label) for index, line in enumerate(lines) if line.label and line.label.key in speakers]
@@ -125,12 +123,14 @@ def _cover_length(labels: Sequence[Label | None]) -> int:
     return length if still_a_dialogue else len(list(takewhile(is_heading, top)))
 
 
-def _speakers(lines: Sequence[_Line]) -> dict[str, str]:
+def _speakers(lines: Sequence[Line]) -> dict[str, str]:
     """Each label that is a speaker's, with the spelling to use. The rest are wrapped lines that hold a colon."""
-    labels = [line.label for line in lines if line.label and line.label.key not in _SENTENCE_OPENERS]
+    labels = [line.label for line in lines if line.label]
     uses = Counter(label.key for label in labels)
     speakers: dict[str, str] = {}
     for label in labels:
+        if label.key in SENTENCE_OPENERS and uses[label.key] == 1 and not label.name.isupper():
+            continue
         if label.is_name_shaped or (uses[label.key] > 1 and len(label.name.split()) <= 2):
             speakers.setdefault(label.key, label.name)
     if len(speakers) > MAX_SPEAKERS:
@@ -142,18 +142,23 @@ def _speakers(lines: Sequence[_Line]) -> dict[str, str]:
     return speakers
 
 
-def _one_turn_a_line(lines: Sequence[_Line], speakers: dict[str, str]) -> list[_Line]:
-    """Split "Patient: Fine. Doctor: Good." so that nobody is given another's words."""
-    names = "|".join(map(re.escape, {*speakers, "interviewer", "participant", "doctor", "patient"}))
-    next_label = re.compile(rf"(?<=[^\d\s][.?!])(?<!\bDr\.) (?=(?:{names}): )", re.IGNORECASE)
+def _one_turn_a_line(lines: Sequence[Line], speakers: dict[str, str]) -> list[Line]:
+    """Split "Patient: Fine. Doctor: Good.", where the doctor may have no line of their own."""
+    gap = before_label({*speakers, "interviewer", "participant", "doctor", "patient"})
     return [
-        line if part == line.text else _Line(line.number, part, read_label(part))
+        line if part == line.text else Line(line.number, part, read_label(part))
         for line in lines
-        for part in next_label.split(line.text)
+        for part in gap.split(line.text)
     ]
 
 
-def _name_without_colon(names: Iterable[str]) -> re.Pattern[str]:
+def _check_colons(lines: Sequence[Line], speakers: dict[str, str], left_out: set[int]) -> None:
     # A name of one letter starts too many sentences. "(?!)" matches nothing.
-    any_name = "|".join(re.escape(name) for name in names if len(name) > 1) or "(?!)"
-    return re.compile(rf"(?:{any_name})(?: ?[;(\[]| [-\u2013\u2014] | (?!I\b)[A-Z])")
+    any_name = "|".join(re.escape(name) for name in speakers.values() if len(name) > 1) or "(?!)"
+    lacks_colon = re.compile(rf"(?:{any_name})(?: ?[;(\[]| [-\u2013\u2014] | (?!I\b)[A-Z])")
+    for line in lines:
+        is_speech = line.number not in left_out and not (line.label and line.label.key in speakers)
+        if is_speech and lacks_colon.match(line.text):
+            raise InputError(
+                f"Line {line.number} starts with a speaker's name but no colon. Write it as 'Speaker: text'."
+            )

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from hima_dspy.core.text import ends_sentence, words
-from hima_dspy.ingest.labels import CLOCK, read_time
+from hima_dspy.ingest.labels import BRACKETED_TIME, read_time
 from hima_dspy.ingest.speech import NotATranscriptError, Utterance
 
 # Fewer full stops than this means that the writer uses none, so each line stands alone.
@@ -12,8 +12,6 @@ MAX_WORDS_PER_SENTENCE = 60
 # This many words with no "I" or "my" are a document, not someone talking about themselves.
 MAX_IMPERSONAL_WORDS = 100
 _FIRST_PERSON = re.compile(r"(?<![(\w])(?:i|im|ive|me|my|myself)(?![)\w])", re.IGNORECASE)
-# Whisper prints "[00:01.000 --> 00:04.000]" before each line. A bare time may be speech: "3:30 is when I wake".
-_STAMP = re.compile(rf"[\[(]({CLOCK})(?: ?(?:-->|-|\u2013) ?({CLOCK}))?[\])] ?")
 
 
 def read_prose(lines: Sequence[tuple[int, str]]) -> list[Utterance]:
@@ -28,9 +26,11 @@ def read_prose(lines: Sequence[tuple[int, str]]) -> list[Utterance]:
     segments: list[tuple[int, float | None, float | None, list[str]]] = []
     time = None
     for number, line in lines:
-        if stamp := _STAMP.match(line):
+        if stamp := BRACKETED_TIME.match(line):
             segments.append((number, read_time(stamp[1]), read_time(stamp[2] or ""), [line[stamp.end() :]]))
-        elif (alone := read_time(line)) is not None and (not segments or segments[-1][1] is not None):
+        elif (alone := read_time(line)) is not None and (
+            not segments or segments[-1][1] is not None or line.count(":") > 1
+        ):
             time = alone
         elif segments and time is None and _is_wrapped(segments[-1][3][-1], is_punctuated):
             segments[-1][3].append(line)

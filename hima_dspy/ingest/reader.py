@@ -58,7 +58,7 @@ def to_interview(
     check_speech(sum(len(said.text) for said in transcript.utterances))
     warnings = list(transcript.warnings)
     everything = [replace(said, speaker=tidy(said.speaker), text=tidy(said.text)) for said in transcript.utterances]
-    if any(said.speaker.casefold() not in _NO_NAME for said in everything):
+    if any(said.role or said.speaker.casefold() not in _NO_NAME for said in everything):
         spoken = settle_roles(_spoken(_with_known_speakers(everything, warnings), participant), participant, warnings)
     else:
         if participant is not None:
@@ -95,8 +95,10 @@ def _with_known_speakers(utterances: Sequence[Utterance], warnings: list[str]) -
     spellings: dict[str, str] = {}
     named: list[Utterance] = []
     continued = []
+    # Beside a single named speaker, "Unknown" is the other side of the conversation.
+    is_pair = len({said.speaker.casefold() for said in utterances} - _NO_NAME) == 1
     for number, said in enumerate(utterances, 1):
-        if said.speaker.casefold() not in _NO_NAME:
+        if said.speaker.casefold() not in _NO_NAME or (is_pair and said.speaker):
             said = replace(said, speaker=spellings.setdefault(said.speaker.casefold(), said.speaker))
         elif named and not said.speaker:
             said = replace(said, speaker=named[-1].speaker, role=named[-1].role)

@@ -55,7 +55,12 @@ def settle_roles(utterances: Sequence[Utterance], participant: str | None, warni
             warnings.append(_NEVER_EVIDENCE.format(cast.listed(others)))
         return list(utterances)
     roles = assign_roles(utterances, participant, warnings)
-    return [replace(said, role=roles[said.speaker]) for said in utterances]
+    # A turn that the file takes away from the participant stays so, whatever its speaker is called.
+    corrected = {name for name in names if roles[name] == "participant"}
+    return [
+        said if said.role and said.speaker in corrected else replace(said, role=roles[said.speaker])
+        for said in utterances
+    ]
 
 
 def assign_roles(
@@ -144,6 +149,8 @@ class _Cast:
             return main
         # Beside a named interviewer, someone else who asks a lot may still be the participant.
         rivals = candidates if has_named_interviewer else answering
+        if any(self.hints[name] == "participant" for name in rivals if name != main):
+            return None
         is_main = self._words[main] >= MAIN_SPEAKER_SHARE * sum(self._words[name] for name in rivals)
         companions = [name for name in rivals if name != main and self.hints[name] == "other"]
         is_only_one_left = len(companions) == len(rivals) - 1

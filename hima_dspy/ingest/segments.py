@@ -7,7 +7,8 @@ from dataclasses import replace
 from itertools import groupby
 
 from hima_dspy.core.text import ends_sentence
-from hima_dspy.ingest.labels import MAX_NAME_WORDS, read_label
+from hima_dspy.ingest.dialogue import split_interjections
+from hima_dspy.ingest.labels import SENTENCE_OPENERS, could_be_name, read_label
 from hima_dspy.ingest.roles import role_in_name
 from hima_dspy.ingest.speech import Utterance
 
@@ -18,10 +19,19 @@ PAUSE_SECONDS = 2.0
 # A meeting's display name can be anything: "sam's iPhone", "Jo Lee (she/her)", an address.
 _DISPLAY_NAME = re.compile(r"(?:- |>> )?([^:?!]{1,80}): (.*)")
 _BRACKETED_SPEAKER = re.compile(r"^[\[(]((?:speaker|spk)[ _]?\w{1,3})[\])](?!:)", re.IGNORECASE)
+_BRACKETED_NAME = re.compile(r"^[\[(]([^\[\]():]{1,80})[\])]\s+(?=\S)")
+# Unlike "(crying)", these tell apart two people of one name: "iPhone (2)", "Alex (Host)".
+_DISTINGUISHING = re.compile(r".* \((?:\d+|[A-Z][^()]*)\)")
 
 
 def name_speakers(segments: Sequence[Utterance]) -> list[Utterance]:
     """Move a leading "Name:" from the text to the speaker, if the file names its speakers that way."""
+    if sum(bool(_BRACKETED_NAME.match(segment.text)) for segment in segments) > max(
+        1, ALWAYS_NAMED_SHARE * len(segments)
+    ):
+        segments = [
+            said if said.speaker else replace(said, text=_BRACKETED_NAME.sub(r"\1: ", said.text)) for said in segments
+        ]
     lines = [[_Line(line, segment.speaker) for line in segment.text.split("\n")] for segment in segments]
     uses = Counter(line.key for each in lines for line in each if line.name)
     known = {
@@ -32,9 +42,9 @@ def name_speakers(segments: Sequence[Utterance]) -> list[Utterance]:
     }
     openings = [each[0] for each in lines if each[0].name]
     if len(openings) >= ALWAYS_NAMED_SHARE * len(segments):
-        known |= {line.key for line in openings if uses[line.key] > 1 or len(line.name.split()) <= MAX_NAME_WORDS}
+        known |= {line.key for line in openings if uses[line.key] > 1 or could_be_name(line.name)}
     if known or len(openings) >= len(segments) / 2:
-        known |= {line.key for line in openings if line.is_name_shaped}
+        known |= {line.key for line in openings if line.is_name_shaped and line.key not in SENTENCE_OPENERS}
         known |= {line.key for line in openings if uses[line.key] > 2}
     named: list[Utterance] = []
     for segment, each in zip(segments, lines, strict=True):
@@ -45,7 +55,7 @@ def name_speakers(segments: Sequence[Utterance]) -> list[Utterance]:
             else:
                 turns[-1][1].append(line.text)
         named += [replace(segment, speaker=name, text=" ".join(said)) for name, said in turns if said]
-    return named
+    return list(split_interjections(named))
 
 
 class _Line:
@@ -56,6 +66,8 @@ class _Line:
         label, display = read_label(labelled), _DISPLAY_NAME.fullmatch(labelled)
         self.is_name_shaped = bool(label and label.is_name_shaped)
         self.name, self.said = (label.name, label.text) if label else display.groups() if display else ("", "")
+        if display and display[1].startswith(self.name) and _DISTINGUISHING.fullmatch(display[1]):
+            self.name = display[1]
         self.key = self.name.casefold()
 
 

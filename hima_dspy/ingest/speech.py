@@ -10,7 +10,9 @@ from hima_dspy.core.interview import SpeakerRole
 
 # Transcribers' marks, such as <UNIN/>, <UNSURE>…</UNSURE> and <sigh>. Other angle brackets are speech.
 _NOISES = "sighs?|laughs?|laughter|coughs?|sniffs?|sniffles?|yawns?|pause|silence|inaudible|clears throat|deep breath"
-_MARK = re.compile(rf"</?[A-Z][A-Z_]{{2,}} ?/>|</?UNSURE>|<(?i:{_NOISES})>")
+# Those of whisper.cpp, and the time stamps of f4.
+_TOOL_MARKS = r"\[(?:BLANK_AUDIO|SPEAKER_TURN)\]|#\d\d:\d\d:\d\d-\d#"
+_MARK = re.compile(rf"</?[A-Z][A-Z_]{{2,}} ?/>|</?UNSURE>|<(?i:{_NOISES})>|{_TOOL_MARKS}")
 # Controls can drive a terminal, and direction overrides can reorder what a reader sees.
 _INVISIBLE = re.compile(
     r"\x1b\[[\d;]*[A-Za-z]|[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\u200b\u202a-\u202e\u2066-\u2069\ufeff"

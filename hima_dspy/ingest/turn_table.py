@@ -3,10 +3,12 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain, groupby
 from typing import cast, get_args
 
 from hima_dspy.core.errors import InputError
 from hima_dspy.core.interview import SpeakerRole
+from hima_dspy.ingest.labels import MAX_NAME_WORDS
 from hima_dspy.ingest.roles import role_in_name
 from hima_dspy.ingest.segments import name_speakers
 from hima_dspy.ingest.speech import NotATranscriptError, Utterance, some_of
@@ -25,9 +27,9 @@ SPEAKER_KEYS = tuple(
 EXPORT_FORMAT = 1
 QUESTION_TYPES = {"primary": False, "follow-up": True}
 _ROLE_KEYS = ("role", "speakerrole", "speakertype")
-_INTERVIEW_KEYS = tuple(
-    "interview interviewid session sessionid conversation conversationid dialogueid transcriptid meetingid recordid "
-    "subjectid patientid participantid pid file filename id".split()
+_INTERVIEW_KEY = re.compile(
+    r"(?:interview|session|conversation|subject|patient|participant)(?:id|no|num|number|code)?"
+    r"|(?:dialogue|transcript|meeting|record|p)?id|file(?:name)?"
 )
 # A spreadsheet would run these as formulas, so our export puts an apostrophe before them.
 _FORMULA = re.compile(r"'*[=+@-]")
@@ -40,10 +42,12 @@ def is_turn_header(keys: Sequence[str], *, strict: bool = False) -> bool:
 
 
 def read_turn_table(table: Table, warnings: list[str]) -> list[Utterance]:
-    text, speaker = table.column(*TEXT_KEYS), table.column(*SPEAKER_KEYS)
-    question = table.column("question", "prompt") if speaker is None else None
+    text = _text_column(table)
+    speaker = _speaker_column(table, text)
+    has_one_speaker = len(_values(table, speaker)) <= 1 and table.keys[text] in ("answer", "response")
+    question = table.column("question", "prompt") if speaker is None or has_one_speaker else None
     _check_is_one_interview(table, speaker)
-    rows = _whole_rows(table, cast(int, text), speaker, warnings)
+    rows = _whole_rows(table, text, speaker, warnings)
     times = read_times(table, rows, [len(row[text].split()) for row in rows], warnings)
     utterances = []
     for row, (start, end) in zip(rows, times, strict=True):
@@ -56,19 +60,59 @@ def read_turn_table(table: Table, warnings: list[str]) -> list[Utterance]:
     return utterances if question is not None else _with_stated_roles(table, rows, utterances)
 
 
+def _values(table: Table, column: int | None) -> set[str]:
+    return {row[column] for row in table.rows} - {""}
+
+
+def _runs(table: Table, column: int) -> int:
+    return len(list(groupby(row[column] for row in table.rows if row[column])))
+
+
+def _text_column(table: Table) -> int:
+    """A column called "line" or "utterance" may only number the rows."""
+    keys = table.keys
+    known = [keys.index(key) for key in TEXT_KEYS if key in keys]
+    for column in known + [column for column, key in enumerate(keys) if key.endswith("text") and key != "context"]:
+        if any(read_number(cell) is None for cell in _values(table, column)):
+            return column
+    if _values(table, known[0]):
+        raise InputError(f"The column '{table.header[known[0]]}' holds only numbers. Head the speech 'text'.")
+    return known[0]
+
+
+def _speaker_column(table: Table, text: int) -> int | None:
+    """The first that tells speakers apart, since "name" or "participant" may say whose interview it is."""
+    keys = table.keys
+    known = [keys.index(key) for key in SPEAKER_KEYS if key in keys]
+    if known and "questiontype" in keys:
+        return known[0]
+
+    def names_speakers(column: int) -> bool:
+        values = _values(table, column)
+        if keys[column].startswith("speaker"):
+            return any(not is_time(value) or value.isdigit() for value in values)
+        if _INTERVIEW_KEY.fullmatch(keys[column]) and not known and "question" not in keys:
+            return _runs(table, column) > len(values)
+        is_short = all(len(value.split()) <= MAX_NAME_WORDS for value in values)
+        return is_short and {"interviewer", "participant"} <= set(map(role_in_name, values))
+
+    others = (column for column in range(len(keys)) if column != text and names_speakers(column))
+    # One speaker may be recorded on two channels.
+    varied = (column for column in known if len(_values(table, column)) > 1 and keys[column] != "channel")
+    return next(chain(varied, others, known), None)
+
+
 def _check_is_one_interview(table: Table, speaker: int | None) -> None:
     if len(table.rows) > 1 and speaker is None and any(key.startswith(("phq", "split")) for key in table.keys):
         raise NotATranscriptError("This table lists many people, so it is a data set. Give it to 'hima-dspy data'.")
     is_untimed = time_columns(table.keys)[0] is None
     for column, key in enumerate(table.keys):
-        if key not in _INTERVIEW_KEYS:
+        if column == speaker or not _INTERVIEW_KEY.fullmatch(key):
             continue
-        values = [row[column] for row in table.rows if row[column]]
-        count = len(set(values))
+        count = len(_values(table, column))
+        numbers_rows = count == sum(bool(row[column]) for row in table.rows) and not (speaker is None and is_untimed)
         # Several interviews stand one after another. An id that comes and goes names a speaker, not an interview.
-        runs = sum(value != before for value, before in zip(values, [None, *values], strict=False))
-        numbers_rows = count == len(values) and not (speaker is None and is_untimed)
-        if count > 1 and runs == count and not numbers_rows:
+        if count > 1 and _runs(table, column) == count and not numbers_rows:
             raise InputError(
                 f"The column '{table.header[column]}' has {count} values, so the table seems to hold several "
                 "interviews. Save one per file, or remove the column."
@@ -109,6 +153,8 @@ def _with_stated_roles(table: Table, rows: Sequence[Row], utterances: Sequence[U
     for row, said in zip(rows, utterances, strict=True):
         name = row[role_column].casefold()
         role = cast(SpeakerRole, name) if name in get_args(SpeakerRole) else role_in_name(name)
+        # A chat log's instructions are nobody's speech.
+        role = "other" if name in ("system", "developer", "tool") else role
         said = replace(said, speaker=said.speaker or row[role_column], role=role)
         if is_our_export and said.text:
             kind = row[type_column].casefold().replace(" ", "-").replace("_", "-")

@@ -1,5 +1,6 @@
 """A team's own table of people, as a data set."""
 
+import re
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -15,7 +16,7 @@ from hima_dspy.ingest.datasets.records import Dataset, GoldRule, Person, Problem
 from hima_dspy.ingest.datasets.splits import NO_SPLITS, UNASSIGNED, split_name
 from hima_dspy.ingest.datasets.table_files import TableFiles
 from hima_dspy.ingest.datasets.table_rows import Case, find_cases, has_events
-from hima_dspy.ingest.datasets.table_text import read_answers
+from hima_dspy.ingest.datasets.table_text import holds_dialogue, read_answers
 from hima_dspy.ingest.decoding import read_bytes
 from hima_dspy.ingest.folders import TRANSCRIPT_SUFFIXES
 from hima_dspy.ingest.sources import Source
@@ -24,6 +25,7 @@ from hima_dspy.ingest.tables import Row
 
 # A column with longer cells holds notes or speech, which must not reach a report as the name of a subgroup.
 MAX_GROUP_WORDS = 8
+_REMARKS = re.compile(r"(?:comment|note|remark)s?$")
 _SPLIT_KEYS = ("split", "partition", "subset", "set")
 _TEXT_KEYS = ("text", "answer", "response", "essay")
 _PATH_KEYS = ("path", "filepath", "transcriptpath", "transcriptfile", "file", "filename")
@@ -73,7 +75,9 @@ class _People:
         groups = {name: value for name, at in self._group_columns.items() if (value := _value(case, at))}
         if case.id != case.record:
             groups["record"] = case.record
-        participant = _value(case, self._participant) or None
+        answers = self._answers(case)
+        # A plain answer has no speakers to choose from.
+        participant = (_value(case, self._participant) or None) if not answers or holds_dialogue(answers[:1]) else None
         return Person(case.id, self._split_of(case), gold, groups, origin, transcript, participant)
 
     def _split_of(self, case: Case) -> str:
@@ -86,10 +90,13 @@ class _People:
         self._found.append(Problem(case.id, "conflict", f"Put in '{UNASSIGNED}', as {why}."))
         return UNASSIGNED
 
+    def _answers(self, case: Case) -> list[tuple[str, str]]:
+        spoken = [row for row in case.rows if not is_blank(row[self._text])]
+        return [("" if is_blank(row[self._question]) else row[self._question], row[self._text]) for row in spoken]
+
     def _transcript(self, case: Case, origin: str) -> tuple[str, Read]:
         """Where the speech is, and how to read it."""
-        spoken = [row for row in case.rows if not is_blank(row[self._text])]
-        answers = [("" if is_blank(row[self._question]) else row[self._question], row[self._text]) for row in spoken]
+        answers = self._answers(case)
         paths = _values(case.rows, self._location)
         asks_several = len({question for question, _ in answers}) > 1
         if len(paths) > 1 or (len(set(answers)) > 1 and not asks_several):
@@ -129,6 +136,7 @@ class _People:
             " ".join(name.casefold().split()): at
             for at, (name, key) in enumerate(zip(file.table.header, file.table.keys, strict=True))
             if key
+            and not _REMARKS.search(key)
             and at not in taken | file.columns.positions
             and all(len(row[at].split()) <= MAX_GROUP_WORDS for row in file.rows)
         }

@@ -1,0 +1,247 @@
+"""Files as tools and people write them, in which words could go to the wrong speaker or be lost."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from hima_dspy import InputError
+from hima_dspy.ingest.datasets.loading import load_dataset
+from hima_dspy.ingest.reader import read_source, to_interview
+from hima_dspy.ingest.sources import Source, find_sources
+from tests.ingest.test_formats import vtt
+from tests.support.files import exchanges, write
+from tests.support.renderers import delimited
+
+TURNS = [("Jane", "How is sleep?"), ("Sam", "Poor."), ("Jane", "And food?"), ("Sam", "Little.")]
+ANSWERS = [("How is sleep?", "Poor."), ("And food?", "Little.")]
+DIALOGUE = "".join(f"{who}: {said}\n" for who, said in TURNS)
+OTTER = "Jane  0:01\nHow is sleep?\n\nSam  0:04\nPoor.\n{}\nJane  0:12\nAnd food?\n\nSam  0:14\nLittle.\n"
+
+
+def read(content, name="a.txt", participant=None):
+    """Without speaker recovery, so that a layout that is not recognised shows as a monologue."""
+    return read_source(Source("a", (Path(write(name, content)),)), participant)
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [
+        "{who}: (00:0{at})\n{said}",
+        "{who}: [00:00:0{at}] {said}",
+        "{who}:\t00:0{at}\t{said}",
+        "{who}\n0:0{at}\n{said}",
+        "00:00:0{at}\n{who}\n{said}",
+        "{who} L.  0:0{at}\n{said}",
+        "{lower} 0:0{at}\n{said}",
+        "{who} 0:0{at} AM\n{said}",
+        "{who}\t\t00:00:0{at}.000\t00:00:09.000\t{said}",
+        "[00:00:0{at}.000 --> 00:00:09.000]  (speaker {side}) {said}",
+        "0:00:0{at}.000,0:00:09.000\n{who}: {said}\n",
+        "00:00:0{at},000 --> 00:00:09,000\n({who})\n{said}\n",
+        "00:00:0{at},000 --> 00:00:09,000\n[{who}] {said}\n",
+        "{who}\n{said}",
+        "{who} - {said}",
+        "{who}\t{said}",
+        "[{who}] {said}",
+        "{letter}. {said}",
+        "{who}: {said} #00:00:03-2#",
+    ],
+)
+def test_ways_to_name_the_speaker(layout):
+    lines = [
+        layout.format(who=who, lower=who.lower(), said=said, at=at, side=at % 2, letter="QA"[at % 2])
+        for at, (who, said) in enumerate(TURNS)
+    ]
+    found = read("\n".join(lines))
+    assert exchanges(found) == ANSWERS
+    assert [turn.start for turn in found.turns] == ([0, 1, 2, 3] if "{at}" in layout else [None] * 4)
+
+
+@pytest.mark.parametrize(
+    "note",
+    [
+        "Meeting ended after 00:06:12 👋\nThis editable transcript was computer generated and might contain errors.",
+        "Bob Ray joined the meeting",
+        "END OF INTERVIEW",
+        "SECTION 2 - APPETITE",
+        "## Appetite",
+        "[Looks hopeless and\nstarts to cry]",
+    ],
+)
+@pytest.mark.parametrize("text", [DIALOGUE.replace("Poor.\n", "Poor.\n{}\n"), OTTER])
+def test_a_note_is_not_speech(text, note):
+    found = read(text.format(note))
+    assert exchanges(found) == ANSWERS
+    assert "Left out" in found.warnings[0]
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["Around 3:30", "I wake at\n3:30\nevery night.", "Section 2", "My boss left the meeting", "Phone, text, voice"],
+)
+@pytest.mark.parametrize("text", [DIALOGUE.replace("Poor.\n", "Poor.\n{}\n"), OTTER])
+def test_speech_is_not_a_heading(text, line):
+    assert read(text.format(line)).units[0].answer == " ".join(["Poor.", *line.split()])
+
+
+@pytest.mark.parametrize("cover", ["Participant | Transcript", "Start  10:30\nEnd  11:00", "Interviewer\nParticipant"])
+def test_a_cover_does_not_decide_the_layout(cover):
+    assert exchanges(read(f"{cover}\nAl: How is sleep?\nBo: Poor.")) == ANSWERS[:1]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *(
+            DIALOGUE.replace("Poor.\n", f"Poor.\n{name}: He never sleeps.\n")
+            for name in ("Social worker", "Sam's mother in law", "bob@example.org", "Nurse/Carer", "SO")
+        ),
+        *(OTTER.format(f"{head}\nHe never sleeps.") for head in ("Bob 0:09", "Bob Lee Jr.  0:09", "bob's phone 0:09")),
+        "Jane\nHow is sleep?\nSam\nPoor.\nAnna\nHe never sleeps.\nJane\nAnd food?\nSam\nLittle.",
+        *(
+            vtt("Jane: How is sleep?", "Sam: Poor.", f"{name}: He never sleeps.", "Jane: And food?", "Sam: Little.")
+            for name in ("Bob Ray - Social Work Team (he/him)", "Sam (2)", "Sam (Host)")
+        ),
+        vtt("Jane\nHow is sleep?", "Sam\nPoor.", "bob's phone\nHe never sleeps.", "Jane\nAnd food?", "Sam\nLittle."),
+    ],
+)
+def test_a_third_person_who_speaks_once_is_not_the_participant(text):
+    found = read(text, participant="Sam")
+    assert exchanges(found) == ANSWERS
+    assert [turn.text for turn in found.turns if turn.role == "other"] == ["He never sleeps."]
+
+
+@pytest.mark.parametrize(
+    ("text", "answer"),
+    [
+        ("Jane: How is sleep?\nSam: Poor. [Jane: And food?] Little.", "Poor."),
+        ("Jane: How is sleep?\nSam: Poor… Jane: And food?\nSam: Little.", "Poor…"),
+        ('Jane: How is sleep?\nSam: "Poor." Jane: And food?\nSam: Little.', '"Poor."'),
+        ("Jane: How is sleep?\nSam: About 2. Jane: And food?\nSam: Little.", "About 2."),
+        ("Jane  0:01\nHow is sleep?\nSam  0:04\nPoor.\nJane: And food?\nSam  0:09\nLittle.", "Poor."),
+        (vtt("Jane: How is sleep?", "Sam: Poor. Jane: And food?", "Sam: Little."), "Poor."),
+    ],
+)
+def test_a_question_inside_an_answer_is_the_interviewers(text, answer):
+    assert exchanges(read(text)) == [("How is sleep?", answer), ANSWERS[1]]
+
+
+def test_an_answer_may_be_a_relative_or_a_time():
+    assert exchanges(
+        read("Interviewer\nWho helps?\nParticipant\nMum\nInterviewer\nWho else?\nParticipant\nMy Doctor")
+    ) == [
+        ("Who helps?", "Mum"),
+        ("Who else?", "My Doctor"),
+    ]
+    assert exchanges(read("Doctor: When?\nPatient:\n3:30\nDoctor: Why?\nPatient: Noise."))[0] == ("When?", "3:30")
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("I am alone.\nMum - away\nDad - ill", None),
+        ("How is sleep?\nBad\nFood?\nBad\nMood?\nLow\nWork?\nLow", None),
+        ("Audio file\nvisit.m4a\nTranscript\n00:00:01\nI sleep badly.\n00:00:04\nI cry.", "I sleep badly. I cry."),
+        (
+            "[00:01.000 --> 00:02.000]  Sleeping badly\n[00:02.000 --> 00:03.000]  [BLANK_AUDIO]\n"
+            "[00:03.000 --> 00:04.000]  I cry on most days and on most nights too.",
+            "Sleeping badly I cry on most days and on most nights too.",
+        ),
+        (vtt("Okay\nI sleep badly", "Yes\nI cry"), "Okay I sleep badly Yes I cry"),
+    ],
+)
+def test_speech_without_names_gains_none(text, said):
+    assert exchanges(read(text)) == [("", said or " ".join(text.split()))]
+
+
+def test_a_captions_opening_words_are_not_a_name():
+    found = read(vtt(*DIALOGUE.splitlines(), "I want to die: really."))
+    assert found.units[-1].answer == "Little. I want to die: really."
+    assert not any("die" in warning for warning in found.warnings)
+
+
+@pytest.mark.parametrize("name", ["Jane", "Sam"])
+def test_one_side_of_a_conversation_may_be_called_unknown(name):
+    assert exchanges(read(DIALOGUE.replace(name, "Unknown"))) == ANSWERS
+
+
+def test_two_labelled_participants_are_not_chosen_between():
+    with pytest.raises(InputError, match="Cannot tell"):
+        read("Interviewer: Sleep?\nParticipant 1: I lie awake for hours on most nights.\nParticipant 2: Fine.\n" * 2)
+
+
+class TestTables:
+    @pytest.mark.parametrize(
+        ("header", "row"),
+        [
+            ("line,speaker,speech_text", "{at},{who},{said}"),
+            ("Speaker ID (auto),text", "{who},{said}"),
+            ("label,text", "{role},{said}"),
+            ("participant_id,text", "{who},{said}"),
+            ("name,role,text", "P07,{role},{said}"),
+            ("role,speaker,text,question_type", "{role},Unknown,{said},"),
+        ],
+    )
+    def test_the_columns_are_known_by_what_they_hold(self, header, row):
+        roles = ("interviewer", "participant")
+        rows = [row.format(at=at, who=who, said=said, role=roles[at % 2]) for at, (who, said) in enumerate(TURNS)]
+        assert exchanges(read("\n".join([header, *rows]), "a.csv")) == ANSWERS
+
+    def test_questions_are_kept_beside_the_participants_name(self):
+        rows = [("participant", "question", "answer"), *(("P07", *pair) for pair in ANSWERS)]
+        assert exchanges(read(delimited(rows), "a.csv")) == ANSWERS
+
+    def test_a_stated_role_holds_though_another_is_blank(self):
+        text = "speaker,role,text\nAl,,How is sleep?\nBo,other,He never sleeps.\nBo,participant,Poor."
+        assert exchanges(read(text, "a.csv")) == ANSWERS[:1]
+
+    @pytest.mark.parametrize(
+        ("text", "cause"),
+        [
+            ("participant,speaker,text\n1,Al,You?\n1,Bo,Low.\n2,Al,You?\n2,Bo,Well.", "several interviews"),
+            ("interview_no,speaker,text\n1,Al,You?\n1,Bo,Low.\n2,Al,You?\n2,Bo,Well.", "several interviews"),
+            ("line,speaker,what was said\n1,Doctor,You?\n2,Patient,Low.", "only numbers"),
+        ],
+    )
+    def test_what_would_be_misread_is_refused(self, text, cause):
+        with pytest.raises(InputError, match=cause):
+            read(text, "a.csv")
+
+
+@pytest.mark.parametrize(
+    "turns",
+    [
+        [
+            {"role": "system", "content": "You are a kind and patient therapist."},
+            {"role": "assistant", "content": "How is sleep?"},
+            {"role": "user", "content": [{"type": "text", "text": "Poor."}]},
+        ],
+        [{"speaker": "Al", "text": "How is sleep?"}, {"name": "Bo", "text": None, "utterance": "Poor."}],
+    ],
+)
+def test_json_turns_need_not_be_alike(turns):
+    assert exchanges(read(json.dumps(turns), "a.json")) == ANSWERS[:1]
+
+
+def test_a_word_interposed_in_chat_is_not_the_speakers():
+    text = "@Begin\n@Participants:\tPAR Participant\n*PAR:\tI sleep &*INV:mhm badly +...\n@End"
+    assert read(text, "a.cha").units[0].answer == "I sleep badly."
+
+
+def test_a_file_beside_a_corpus_is_not_taken_for_its_features():
+    write("all/300_TRANSCRIPT.csv", "start_time\tstop_time\tspeaker\tvalue\n1\t2\tParticipant\tfine\n")
+    write("all/300_CLNF_AUs.txt", "frame, timestamp\n1, 0\n")
+    write("all/300_second_visit.txt", DIALOGUE)
+    assert [source.id for source in find_sources([Path("all")])[0]] == ["300_TRANSCRIPT", "300_second_visit"]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [(f"Second visit\n{DIALOGUE}", ANSWERS), (OTTER.format(""), ANSWERS), ("I am low.", [("", "I am low.")])],
+)
+def test_a_data_sets_cell_is_read_like_a_file(text, expected):
+    rows = [("id", "participant", "text", "comment", "site"), (1, "Sam", text, "wants to die", "north")]
+    (person,) = load_dataset(Path(write("people.csv", delimited(rows)))).people
+    assert exchanges(to_interview(person.id, person.transcript(), person.participant)) == expected
+    assert person.groups == {"site": "north"}
