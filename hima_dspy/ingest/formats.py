@@ -47,7 +47,7 @@ def read_content(path: Path, content: bytes, speaker: str) -> Transcript:
     if content.startswith(b"PK\x03\x04"):
         if not any(name.startswith("word/") for name in office_members(content)):
             return _from_table(path, read_table(path.name, content, is_turn_header, warnings), warnings)
-        return _from_text(path.with_suffix(".txt"), word_text(content), warnings)
+        return _from_text(path.with_suffix(".txt"), word_text(content, warnings), warnings)
     text = decode(path.name, content, warnings)
     if textgrid.is_textgrid(text):
         return Transcript(textgrid.read_textgrid(text, speaker, warnings), warnings)

@@ -62,7 +62,8 @@ def _lines(text: str) -> tuple[list[Line], list[Line]]:
         for index, line in enumerate(lines)
         if line.label and line.label.is_name_shaped and line.label.key not in SENTENCE_OPENERS and index not in names
     }
-    uses, first = Counter(labels.values()), min(names, default=0)
+    uses = Counter(labels.values())
+    first = min([*names, *(index - 1 for index in labels if lines[index].text.endswith("?"))], default=0)
     # A cover has fields of both kinds, such as "Date: 3 May" and "Start  10:30", but no speech follows them.
     labelled = sum(index > first or uses[key] > 1 or bool(role_in_name(key)) for index, key in labels.items())
     named = sum(bool(name.text) or not (index + 1 in names or index + 1 in labels) for index, name in names.items())
@@ -129,7 +130,8 @@ def _speakers(lines: Sequence[Line]) -> dict[str, str]:
     uses = Counter(label.key for label in labels)
     speakers: dict[str, str] = {}
     for label in labels:
-        if label.key in SENTENCE_OPENERS and uses[label.key] == 1 and not label.name.isupper():
+        is_stray = uses[label.key] == 1 and not label.name.isupper() and (speakers or not label.text.endswith("?"))
+        if is_stray and label.key in SENTENCE_OPENERS:
             continue
         if label.is_name_shaped or (uses[label.key] > 1 and len(label.name.split()) <= 2):
             speakers.setdefault(label.key, label.name)

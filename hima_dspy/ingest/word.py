@@ -17,29 +17,37 @@ _CHARACTERS = {qn("w:br"): "\n", qn("w:cr"): "\n", qn("w:tab"): "\t", qn("w:noBr
 _RUN_PARTS = ".//w:r[not(ancestor::w:txbxContent or ancestor::w:moveFrom)]/*"
 
 
-def word_text(content: bytes) -> str:
+def word_text(content: bytes, warnings: list[str]) -> str:
     try:
         body = Document(BytesIO(content)).element.body
     except Exception:  # python-docx passes on whatever its zip and XML parsers raise.
         raise InputError("The Word document is damaged. Save it again from Word.") from None
-    for table in body.iter(qn("w:tbl")):
-        rows = [_cells(row) for row in table.iter(qn("w:tr"))]
-        if rows and is_turn_header(list(map(column_key, rows[0])), strict=True):
-            return "\n".join("\t".join(_quoted(cell) for cell in _cells(row)) for row in body.iter(qn("w:tr")))
-    text = "\n\n".join(_blocks(body))
+    paragraphs = [line for each in body.xpath(".//w:p[not(ancestor::w:tc)]") if (line := " ".join(_text(each).split()))]
+    # Then a table with a header is a cover, or only a part of the interview.
+    asks_outside = any(read_label(line) and line.endswith("?") for line in paragraphs)
+    if not asks_outside and any(_is_header(_cells(row)) for row in body.xpath(".//w:tbl/w:tr[1]")):
+        if paragraphs:
+            warnings.append(f"Left out the text outside the table: {len(paragraphs)} of the paragraphs.")
+        return "\n".join("\t".join(_quoted(cell) for cell in _cells(row)) for row in body.iter(qn("w:tr")))
+    text = "\n\n".join(_blocks(body, warnings))
     if not text.strip():
         raise InputError("The Word document is empty.")
     return text
 
 
-def _blocks(parent: Any) -> Iterator[str]:
+def _is_header(cells: list[str]) -> bool:
+    return is_turn_header(list(map(column_key, cells)), strict=True)
+
+
+def _blocks(parent: Any, warnings: list[str]) -> Iterator[str]:
     for element in parent:
         if element.tag == qn("w:p"):
             yield _text(element)
-        elif element.tag == qn("w:tr"):
-            yield _row_as_line(_cells(element))
+        elif element.tag == qn("w:tbl"):
+            rows = [_cells(row) for row in element.xpath("./w:tr | ./w:sdt/w:sdtContent/w:tr")]
+            yield from _table_lines(rows[1:] if rows and _is_header(rows[0]) else rows, warnings)
         else:
-            yield from _blocks(element)
+            yield from _blocks(element, warnings)
 
 
 def _text(paragraph: Any) -> str:
@@ -51,14 +59,24 @@ def _cells(row: Any) -> list[str]:
     return [" ".join(" ".join(map(_text, cell.iter(qn("w:p")))).split()) for cell in row.iter(qn("w:tc"))]
 
 
-def _row_as_line(cells: list[str]) -> str:
-    """A table with no header: perhaps a number or a time, then the speaker, then the words."""
-    *front, said = cells or [""]
-    times = [cell for cell in front if read_time(cell) is not None]
-    names = [cell.rstrip(":") for cell in front if cell and cell not in times]
-    if names and read_label(f"{names[-1]}: "):
-        return "\n".join([*times[:1], f"{names[-1]}: {said}"])
-    return " ".join([*names, said])
+def _table_lines(rows: list[list[str]], warnings: list[str]) -> Iterator[str]:
+    """Perhaps a number, then the speaker, then the words. A time may stand anywhere, and notes after the words."""
+
+    def speech_in(column: int) -> tuple[int, int]:
+        cells = [row[column] for row in rows if column < len(row) and read_time(row[column]) is None]
+        return sum(cell.endswith("?") for cell in cells), sum(map(len, cells))
+
+    speech = max(range(1, max(map(len, rows), default=0)), key=speech_in, default=0)
+    if any(cell and read_time(cell) is None for row in rows for cell in row[speech + 1 :]):
+        warnings.append(f"Left out what stands to the right of a table's speech, which is in column {speech + 1}.")
+    for row in rows:
+        *front, said = row[: speech + 1] or [""]
+        times = [cell for cell in [*front, *row[speech + 1 :]] if read_time(cell) is not None]
+        names = [cell.rstrip(":") for cell in front if cell and cell not in times]
+        if names and read_label(f"{names[-1]}: "):
+            yield "\n".join([*times[:1], f"{names[-1]}: {said}"])
+        else:
+            yield " ".join([*names, said])
 
 
 def _quoted(cell: str) -> str:

@@ -11,7 +11,7 @@ from hima_dspy.ingest.reader import read_source, to_interview
 from hima_dspy.ingest.sources import Source, find_sources
 from tests.ingest.test_formats import vtt
 from tests.support.files import exchanges, write
-from tests.support.renderers import delimited
+from tests.support.renderers import delimited, word_document
 
 TURNS = [("Jane", "How is sleep?"), ("Sam", "Poor."), ("Jane", "And food?"), ("Sam", "Little.")]
 ANSWERS = [("How is sleep?", "Poor."), ("And food?", "Little.")]
@@ -169,6 +169,27 @@ def test_one_side_of_a_conversation_may_be_called_unknown(name):
 def test_two_labelled_participants_are_not_chosen_between():
     with pytest.raises(InputError, match="Cannot tell"):
         read("Interviewer: Sleep?\nParticipant 1: I lie awake for hours on most nights.\nParticipant 2: Fine.\n" * 2)
+
+
+def test_a_short_dialogue_outweighs_a_line_that_looks_like_a_heading():
+    assert exchanges(read("So: How is sleep?\nSam: Poor.")) == ANSWERS[:1]
+    assert read("I: Plans?\nP: Two.\nTherapy  10:30\nand work").units[0].answer == "Two. Therapy 10:30 and work"
+
+
+@pytest.mark.parametrize(
+    ("paragraphs", "rows"),
+    [
+        ([], [(*turn, "looks hopeless" * (turn[0] == "Sam")) for turn in TURNS]),
+        ([], [(*turn, f"0:0{at}") for at, turn in enumerate(TURNS)]),
+        (DIALOGUE.splitlines()[:2], [("Speaker", "Text"), *TURNS[2:]]),
+    ],
+)
+def test_a_word_table_gives_only_speech_and_hides_none(paragraphs, rows):
+    assert exchanges(read(word_document(paragraphs, rows), "a.docx")) == ANSWERS
+
+
+def test_text_outside_a_word_table_is_reported():
+    assert "outside the table" in read(word_document(["Visit 2"], [("Speaker", "Text"), *TURNS]), "a.docx").warnings[0]
 
 
 class TestTables:
