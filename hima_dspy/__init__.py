@@ -12,6 +12,7 @@ from hima_dspy._version import __version__
 # Set before the libraries load: no price-table download, no stray .env file, no telemetry.
 os.environ.setdefault("LITELLM_LOCAL_MODEL_COST_MAP", "True")
 os.environ.setdefault("LITELLM_MODE", "PRODUCTION")
+os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
 if TYPE_CHECKING:
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from hima_dspy.core.method import Method, Ownership
     from hima_dspy.core.phq8 import Item
     from hima_dspy.core.trace import Trace
+    from hima_dspy.evaluation.api import compare, evaluate
 
 __all__ = [
     "HimaError",
@@ -39,13 +41,15 @@ __all__ = [
     "assess",
     "audit_dataset",
     "build_program",
+    "compare",
     "demo_interview",
+    "evaluate",
     "load_model",
     "read_interview",
 ]
 
 # Searched in order, lightest first, so that `--help` and `turns` never import DSPy.
-_HOMES = ("core.errors", "core.trace", "core.method", "api", "agents.program")
+_HOMES = ("core.errors", "core.trace", "core.method", "api", "agents.program", "evaluation.api")
 
 
 def __getattr__(name: str) -> Any:

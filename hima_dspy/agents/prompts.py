@@ -21,6 +21,8 @@ from hima_dspy.core.seam import Question
 from hima_dspy.core.text import first_words, last_words
 
 _ROLES = ("grounding", "specialist", "auditor", "aggregator")
+# Each of these files holds several agents.
+_BASELINES = ("direct", "mdagents", "agentmental")
 
 
 class Rubric(Frozen):
@@ -56,6 +58,9 @@ class Prompts(Frozen):
     specialist: RolePrompts
     auditor: RolePrompts
     aggregator: RolePrompts
+    direct: dict[str, RolePrompts]
+    mdagents: dict[str, RolePrompts]
+    agentmental: dict[str, RolePrompts]
 
     def render(self, template: str, about: Item | None = None, **values: object) -> str:
         """Interview text only ever arrives as a value, so it is never read as a template."""
@@ -69,28 +74,42 @@ class Prompts(Frozen):
 
 
 def load_prompts(variant: str | Path = defaults.PROMPTS) -> Prompts:
-    """`variant` is the name of a shipped variant, or a folder."""
+    """`variant` is the name of a shipped variant or of one in ./signatures, or a folder."""
     shipped = files("hima_dspy.signatures")
     names = sorted(each.name for each in shipped.iterdir() if each.is_dir() and not each.name.startswith("_"))
     folder = shipped / str(variant) if variant in names else Path(variant)
+    if not folder.is_dir() and (own := Path("signatures", variant)).is_dir():
+        folder = own
     if not folder.is_dir():
-        raise PromptError(f"There is no prompt variant '{variant}'. Give a folder, or one of: {', '.join(names)}.")
+        raise PromptError(
+            f"There is no prompt variant '{variant}'. Copy the files that you want to change into a folder such as "
+            f"signatures/mine and give that, or give one of: {', '.join(names)}."
+        )
     default = _read_folder(shipped / defaults.PROMPTS)
     content = _overlay(default, _read_folder(folder))
     try:
         prompts = Prompts.model_validate({"name": folder.name, **content})
     except ValidationError as error:
         raise PromptError(f"Prompts '{variant}': {explain(error, name_extras=True)}.") from None
-    for role, part in product(_ROLES, ("passages", "outputs")):
-        if unused := sorted(content[role][part].keys() - default[role][part].keys()):
-            known = ", ".join(default[role][part])
-            raise PromptError(f"Prompts '{variant}': {role}.{part} has no '{unused[0]}'. Use one of: {known}.")
+    for baseline in _BASELINES:
+        _check_keys(f"Prompts '{variant}': {baseline}", content[baseline], default[baseline])
+    roles = {role: (content[role], default[role]) for role in _ROLES}
+    roles |= {
+        f"{file}.{name}": (content[file][name], each) for file in _BASELINES for name, each in default[file].items()
+    }
+    for (role, (own, known)), part in product(roles.items(), ("passages", "outputs")):
+        _check_keys(f"Prompts '{variant}': {role}.{part}", own[part], known[part])
     return prompts
+
+
+def _check_keys(where: str, own: dict[str, Any], known: dict[str, Any]) -> None:
+    if unused := sorted(own.keys() - known.keys()):
+        raise PromptError(f"{where} has no '{unused[0]}'. Use one of: {', '.join(known)}.")
 
 
 def _read_folder(folder: Traversable) -> dict[str, Any]:
     content = {}
-    expected = [f"{name}.yaml" for name in ("shared", *_ROLES)]
+    expected = [f"{name}.yaml" for name in ("shared", *_ROLES, *_BASELINES)]
     found = [file for file in folder.iterdir() if file.name.endswith((".yaml", ".yml")) and file.name[0] != "."]
     if not found or any(file.name not in expected for file in found):
         raise PromptError(f"{folder}: a variant holds one or more of {', '.join(expected)}, and no other YAML file.")

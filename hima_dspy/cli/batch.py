@@ -1,8 +1,6 @@
 """Work through inputs so that one failure never stops the others, and nobody is dropped silently."""
 
-import os
 import sys
-import traceback
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -11,7 +9,7 @@ from pathlib import Path
 from hima_dspy.api import turn_recovery
 from hima_dspy.cli.display import show_failure_risks
 from hima_dspy.cli.terminal import note, print_json
-from hima_dspy.core.errors import HimaError, InputError, ModelError, UsageError
+from hima_dspy.core.errors import InputError, ModelError, UsageError, cause_of
 from hima_dspy.core.interview import Interview
 from hima_dspy.ingest.reader import read_source
 from hima_dspy.ingest.sources import find_sources
@@ -57,14 +55,7 @@ def handle_each(jobs: Sequence[Job], handle: Callable[[Interview], None], *, as_
 
 
 def _report(job: Job, error: Exception, as_json: bool) -> None:
-    if isinstance(error, HimaError):
-        cause = str(error)
-    else:
-        # Another library's message may quote the interview.
-        cause = f"Unexpected {type(error).__name__}. Run with HIMA_DEBUG=1 to see where; that may print interview text."
-    if os.environ.get("HIMA_DEBUG"):
-        traceback.print_exception(error)
-    message = f"{job.origin}: {cause}"
+    message = f"{job.origin}: {cause_of(error)}"
     risk_flags = list(error.risk_flags) if isinstance(error, ModelError) else []
     note(f"Error: {message}")
     if as_json:

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from hima_dspy._version import __version__
-from hima_dspy.cli.settings import option, read_settings, recovery_options, scoring_options
+from hima_dspy.cli.settings import FOLDER, option, read_settings, recovery_options, scoring_options, study_options
 from hima_dspy.core.errors import UsageError
 
 INTERRUPTED = 130
@@ -22,7 +22,6 @@ gold_rule = option(
     type=click.Choice(["total", "flag"]),
     default="total",
 )
-folder = click.Path(file_okay=False, path_type=Path)
 
 
 class _Commands(click.Group):
@@ -32,7 +31,7 @@ class _Commands(click.Group):
         except UsageError as error:
             raise click.UsageError(str(error)) from None
         except KeyboardInterrupt:
-            click.echo("\nInterrupted. Finished interviews and cached grounding are kept.", err=True)
+            click.echo("\nInterrupted. Finished interviews and cached calls are kept.", err=True)
             sys.stdout.flush()
             # An ordinary exit would wait for every call that a server has yet to answer.
             os._exit(INTERRUPTED)
@@ -79,7 +78,7 @@ def demo(**options: Any) -> None:
 @inputs
 @participant
 @recovery_options
-@option("--export", "Write DIR/<id>.turns.csv, to correct and feed back in.", metavar="DIR", type=folder)
+@option("--export", "Write DIR/<id>.turns.csv, to correct and feed back in.", metavar="DIR", type=FOLDER)
 @option("--json", "Print one JSON line per interview.", is_flag=True)
 def turns(inputs: tuple[str, ...], export: Path | None, json: bool, **reading: Any) -> None:
     """Show how input is read. No language model is used."""
@@ -110,6 +109,29 @@ def data(dataset: Path, gold_rule: str, json: bool) -> None:
     from hima_dspy.cli.audit import run_audit
 
     run_audit(dataset, gold_rule=gold_rule, json=json)
+
+
+@main.command()
+@dataset
+@study_options
+@gold_rule
+@recovery_options
+def evaluate(dataset: Path, **options: Any) -> None:
+    """Run methods over a labelled split, measure them, and log to MLflow."""
+    from hima_dspy.cli.evaluation import run_evaluate
+
+    run_evaluate(dataset, **options)
+
+
+@main.command()
+@click.argument("runs", metavar="RUN_OR_CSV...", nargs=-1, required=True)
+@option("--export", "Write the tables and plots.", metavar="DIR", type=FOLDER)
+@option("--json", "Print one JSON object.", is_flag=True)
+def compare(runs: tuple[str, ...], **options: Any) -> None:
+    """Measure prediction files, --out folders or MLflow runs, and test each against the first."""
+    from hima_dspy.cli.evaluation import run_compare
+
+    run_compare(runs, **options)
 
 
 @main.command()

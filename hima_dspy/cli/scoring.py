@@ -1,6 +1,5 @@
 """What `assess` and `demo` do with their options."""
 
-import os
 import time
 from collections.abc import Sequence
 from functools import cache
@@ -11,8 +10,8 @@ from hima_dspy.api import build_program, load_model, run_program
 from hima_dspy.cli.batch import Job, handle_each
 from hima_dspy.cli.display import show_result
 from hima_dspy.cli.terminal import note, print_json, progress_display, route_logs
-from hima_dspy.core.errors import ModelError, UsageError
-from hima_dspy.core.files import make_private_folder
+from hima_dspy.core.errors import ModelError
+from hima_dspy.core.files import check_writable
 from hima_dspy.core.interview import Interview
 from hima_dspy.core.trace import Trace
 
@@ -31,7 +30,7 @@ def score_all(
     program = build_program(method=method, prompts=prompts, cache=not no_cache)
     route_logs()
     if out:
-        _check_writable(out)
+        check_writable(out)
     unsaved = []
 
     @cache
@@ -61,16 +60,6 @@ def score_all(
     handle_each(jobs, score, as_json=json)
     if unsaved:
         raise SystemExit(1)
-
-
-def _check_writable(folder: Path) -> None:
-    """Before the minutes of scoring, not after."""
-    try:
-        make_private_folder(folder)
-    except OSError as error:
-        raise UsageError(f"Cannot create {folder}: {error.strerror}. Choose another --out.") from None
-    if not os.access(folder, os.W_OK | os.X_OK):
-        raise UsageError(f"Cannot write in {folder}. Choose another --out.")
 
 
 def _save(trace: Trace, path: Path) -> bool:

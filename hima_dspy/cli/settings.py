@@ -10,6 +10,7 @@ import click
 from hima_dspy import defaults
 
 Command = TypeVar("Command", bound=Callable[..., Any])
+FOLDER = click.Path(file_okay=False, path_type=Path)
 SETTINGS_FILE = Path("hima.toml")
 
 
@@ -32,15 +33,42 @@ def recovery_options(command: Command) -> Command:
 
 
 def scoring_options(command: Command) -> Command:
-    options: list[Callable[[Command], Command]] = [
-        option("--out", "Write DIR/<id>.trace.json.", metavar="DIR", type=click.Path(file_okay=False, path_type=Path)),
+    return _with(
+        model_options(command),
+        option("--out", "Write DIR/<id>.trace.json.", metavar="DIR", type=FOLDER),
         option("--json", "Print one JSON line per interview.", is_flag=True),
+        option("--method", "The full harness, an ablation or a granularity.", default=defaults.METHOD),
+        option("--prompts", "A prompt variant's name or folder.", default=defaults.PROMPTS),
+    )
+
+
+def study_options(command: Command) -> Command:
+    return _with(
+        model_options(command),
+        option("--split", "The people to score, such as dev or test.", metavar="NAME"),
+        option("--method", f"Methods to run.  [default: {defaults.METHOD}]", metavar="A,B"),
+        option("--prompts", f"Prompt variants to run each with.  [default: {defaults.PROMPTS}]", metavar="A,B"),
+        option("--experiment", "A table of the paper, such as table1, or an experiment file.", metavar="NAME"),
+        option("--interviewer", "Rerun with the interviewer's words hidden, or alone.", metavar="hidden,alone"),
+        option("--reference", "The run to test against.  [default: zero-shot, or the first]", metavar="NAME"),
+        option("--subgroups", "Columns to report by.  [default: those with a few large groups]", metavar="A,B"),
+        option("--limit", "Score only the first N people.", metavar="N", type=click.IntRange(1)),
+        option("--dry-run", "Count calls and tokens, and run no language model.", is_flag=True),
+        option("--out", "Write predictions, tables and plots.", metavar="DIR", type=FOLDER),
+        option("--save-traces", "Also write each trace, which holds the transcript, under --out.", is_flag=True),
+        option("--log-text", "Put the cited quotes in MLflow's traces.", is_flag=True),
+        option("--no-tracking", "Log nothing to MLflow.", is_flag=True),
+        option("--json", "Print one JSON object.", is_flag=True),
+    )
+
+
+def model_options(command: Command) -> Command:
+    return _with(
+        command,
         option("--model", "Hugging Face name or folder (embedded), or litellm name (served).", default=defaults.MODEL),
         option("--api-base", "Address of a server. Repeat it for replicas.", metavar="URL", multiple=True),
         option("--allow-remote", "Let interview text leave this machine.", is_flag=True),
-        option("--method", "The full harness, an ablation or a granularity.", default=defaults.METHOD),
-        option("--prompts", "A prompt variant's name or folder.", default=defaults.PROMPTS),
-        option("--no-cache", "Neither read nor write the grounding cache.", is_flag=True),
+        option("--no-cache", "Neither read nor write the cache.", is_flag=True),
         option(
             "--device", "Embedded: where to run.", type=click.Choice(["auto", "cpu", "cuda", "mps"]), default="auto"
         ),
@@ -48,7 +76,10 @@ def scoring_options(command: Command) -> Command:
         option("--retries", "Served: retries of a failed call.", type=click.IntRange(0), default=defaults.RETRIES),
         option("--timeout", "Served: seconds per call.", type=float, default=defaults.TIMEOUT_SECONDS),
         option("--max-tokens", "Served: longest reply.", type=click.IntRange(1), default=defaults.MAX_TOKENS),
-    ]
+    )
+
+
+def _with(command: Command, *options: Callable[[Command], Command]) -> Command:
     for add in reversed(options):
         command = add(command)
     return command
@@ -71,7 +102,7 @@ def read_settings(group: click.Group) -> dict[str, dict[str, Any]]:
     settings = {}
     for key, value in content.items():
         if (setting := known.get(key.replace("-", "_"))) is None:
-            raise click.UsageError(f"{SETTINGS_FILE}: '{key}' is not an option. See hima-dspy assess --help.")
+            raise click.UsageError(f"{SETTINGS_FILE}: '{key}' is not an option. See the --help of each command.")
         values = value if setting.multiple and isinstance(value, list) else [value]
         if not all(isinstance(each, str | int | float) for each in values):
             raise click.UsageError(f"{SETTINGS_FILE}: '{key}' takes a single word, number, true or false.")

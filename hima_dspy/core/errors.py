@@ -1,5 +1,7 @@
 """Failures a user can act on. Their messages never hold interview text."""
 
+import os
+import traceback
 from collections.abc import Mapping, Sequence
 
 
@@ -32,3 +34,12 @@ class InvalidOutputError(ModelError):
 
 class TraceError(HimaError):
     """A stored trace is unreadable or contradicts itself."""
+
+
+def cause_of(error: Exception) -> str:
+    """What can be shown of any failure. Another library's message may quote the interview."""
+    if os.environ.get("HIMA_DEBUG"):
+        traceback.print_exception(error)
+    if isinstance(error, HimaError):
+        return str(error)
+    return f"Unexpected {type(error).__name__}. Run with HIMA_DEBUG=1 to see where; that may print interview text."

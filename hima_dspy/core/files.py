@@ -4,6 +4,8 @@ import os
 import tempfile
 from pathlib import Path
 
+from hima_dspy.core.errors import UsageError
+
 
 def make_private_folder(folder: Path) -> None:
     """Folders that already exist keep their permissions."""
@@ -12,13 +14,23 @@ def make_private_folder(folder: Path) -> None:
             each.mkdir(mode=0o700, exist_ok=True)
 
 
-def write_private(path: Path, text: str) -> None:
+def check_writable(folder: Path) -> None:
+    """Before the minutes of scoring, not after."""
+    try:
+        make_private_folder(folder)
+    except OSError as error:
+        raise UsageError(f"Cannot create {folder}: {error.strerror}. Choose another --out.") from None
+    if not os.access(folder, os.W_OK | os.X_OK):
+        raise UsageError(f"Cannot write in {folder}. Choose another --out.")
+
+
+def write_private(path: Path, text: str | bytes) -> None:
     """The file is readable by its owner alone, and appears whole or not at all."""
     make_private_folder(path.parent)
     handle, draft = tempfile.mkstemp(dir=path.parent, prefix=".", suffix=".partial")
     try:
-        with os.fdopen(handle, "w", encoding="utf-8") as file:
-            file.write(text)
+        with os.fdopen(handle, "wb") as file:
+            file.write(text if isinstance(text, bytes) else text.encode())
         Path(draft).replace(path)
     finally:
         Path(draft).unlink(missing_ok=True)

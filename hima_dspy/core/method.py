@@ -73,7 +73,14 @@ METHODS = {
 }
 
 
+BASELINES = ("zero-shot", "three-shot", "cot", "mdagents", "agentmental")
+
+
 def method_named(name: str) -> Method:
+    if name in BASELINES:
+        raise UsageError(f"{name} cites no evidence and flags no risk, so it runs only in 'hima-dspy evaluate'.")
     if name not in METHODS:
-        raise UsageError(f"There is no method '{name}'. Choose from: {', '.join(METHODS)}.")
+        raise UsageError(
+            f"There is no method '{name}'. Choose from: {', '.join(METHODS)}; or, to evaluate, {', '.join(BASELINES)}."
+        )
     return METHODS[name]

@@ -11,6 +11,8 @@ from hima_dspy.core.frozen import Frozen
 # Probabilities are listed by path; an empty list marks an output that an earlier answer settled.
 PROBABILITIES = "token_probabilities"
 REFUSED = "refused_replies"
+# Tokens read and written, each None where a server does not count them.
+TOKENS = "token_counts"
 # The key under which an output field carries its `Wording`.
 WORDING = "wording"
 
@@ -22,6 +24,14 @@ class ProbabilityOf:
     """Marks a number that token probabilities can supply: that of a sibling field, or of the draft's existence."""
 
     sibling: str | None = None
+
+
+@dataclass(frozen=True)
+class Prose:
+    """Marks text that later outputs or other agents build on, as against a remark that explains a decision."""
+
+    embedded_tokens: int
+    """Where the embedded model is stopped, since it writes slowly."""
 
 
 class Passage(Frozen):

@@ -15,11 +15,16 @@ from hima_dspy.models.served import ServedEngine, served_build
 class HimaAdapter(dspy.Adapter):  # type: ignore[misc]
     """Reads an embedded model through token probabilities, and any other DSPy model through JSON."""
 
+    def __init__(self, explain: bool = True) -> None:
+        """`explain=False` spares the embedded model the writing of rationales."""
+        super().__init__()
+        self.explain = explain
+
     def __call__(
         self, lm: Any, lm_kwargs: dict[str, Any], signature: Any, demos: list[Any], inputs: dict[str, Any]
     ) -> list[dict[str, Any]]:
         if isinstance(lm, EmbeddedLM):
-            return [score_outputs(lm, signature, demos, inputs)]
+            return [score_outputs(lm, signature, demos, inputs, self.explain)]
         return [generate_outputs(lm, lm_kwargs, signature, demos, inputs)]
 
     def describe(self, lm: Any) -> ModelInfo:

@@ -13,7 +13,7 @@ from dspy.utils.exceptions import LMError
 from pydantic_core import to_jsonable_python
 
 from hima_dspy.core.errors import InvalidOutputError, ModelError
-from hima_dspy.core.seam import PROBABILITIES, REFUSED, Passage
+from hima_dspy.core.seam import PROBABILITIES, REFUSED, TOKENS, Passage
 from hima_dspy.models.failures import explain_failure
 from hima_dspy.models.logprobs import number_probabilities
 from hima_dspy.models.markers import defuse
@@ -39,11 +39,16 @@ def generate_outputs(
     examples = [text for demo in usable_demos(signature, demos) for text in _example(signature, demo)]
     request = _user_message(given)
 
+    used = []
+
     def attempt(last_message: str, refused: list[str]) -> dict[str, Any]:
         response = _call(lm, options, system, [*examples, last_message])
+        used.append((response.usage.input_tokens, response.usage.output_tokens))
         reply = parse_reply(response.text or "")
         outputs = to_outputs(signature, slots, reply)
-        return {**outputs, PROBABILITIES: number_probabilities(slots, reply, response.logprobs or ()), REFUSED: refused}
+        probabilities = number_probabilities(slots, reply, response.logprobs or ())
+        tokens = [sum(counts) if all(counts) else None for counts in zip(*used, strict=True)]
+        return {**outputs, PROBABILITIES: probabilities, REFUSED: refused, TOKENS: tokens}
 
     try:
         return attempt(request, [])
@@ -57,6 +62,12 @@ def generate_outputs(
             f"The model's {wording.task} reply was invalid twice ({error}). "
             "Use a server that enforces JSON schemas, or a stronger model."
         ) from None
+
+
+def exchange_text(signature: Any, inputs: Mapping[str, Any], outputs: Mapping[str, Any]) -> tuple[str, str]:
+    """What a call with these outputs reads, and what it writes."""
+    request, reply = _example(signature, {**inputs, **outputs})
+    return f"{_system_message(signature, role_wording(signature).reply)}\n{request}", reply
 
 
 def _call(lm: Any, options: Mapping[str, Any], system: str, conversation: Sequence[str]) -> Any:

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 def load_lm(name: str, options: ModelOptions) -> Any:
     if not name.strip() or (name.endswith("/") and not Path(name).is_dir()):
         raise UsageError(f"'{name}' is not a model's name or folder.")
-    is_litellm = not Path(name).is_dir() and _is_litellm_name(name)
+    is_litellm = is_served(name)
     if is_litellm or options.api_base:
         if not is_litellm:
             raise UsageError(f"--api-base needs a served model. Did you mean --model hosted_vllm/{name}?")
@@ -25,6 +25,10 @@ def load_lm(name: str, options: ModelOptions) -> Any:
     from hima_dspy.models.embedded.lm import EmbeddedLM
 
     return EmbeddedLM(name, options.device)
+
+
+def is_served(name: str) -> bool:
+    return not Path(name).is_dir() and _is_litellm_name(name)
 
 
 @lru_cache(maxsize=1)

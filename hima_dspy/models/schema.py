@@ -14,6 +14,7 @@ from hima_dspy.models.slots import Slot
 
 # Unbounded strings and lists let a constrained model run on until it is cut off.
 MAX_TEXT_CHARACTERS = 240
+MAX_PROSE_CHARACTERS = 1800
 MAX_CITATIONS = 8
 # An enumeration, because llama-server silently ignores bounds on numbers.
 PROBABILITY_STEPS = [step / 10 for step in range(11)]
@@ -41,7 +42,7 @@ def _schema(slot: Slot) -> dict[str, Any]:
         case "probability":
             return {"type": "number", "enum": PROBABILITY_STEPS}
         case "text":
-            return {"type": "string", "maxLength": MAX_TEXT_CHARACTERS}
+            return {"type": "string", "maxLength": MAX_PROSE_CHARACTERS if slot.prose else MAX_TEXT_CHARACTERS}
 
 
 def parse_reply(text: str) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from typing import Any, Protocol
 
 from pydantic_core import to_jsonable_python
 
-from hima_dspy.core.seam import PROBABILITIES, REFUSED, Passage, Question
+from hima_dspy.core.seam import PROBABILITIES, REFUSED, TOKENS, Passage, Question
 from hima_dspy.models.markers import defuse
 from hima_dspy.models.questions import (
     Decision,
@@ -20,21 +20,36 @@ from hima_dspy.models.questions import (
 from hima_dspy.models.schema import to_outputs
 from hima_dspy.models.slots import Slot, passages, role_wording, slots_of, usable_demos, wordings
 
+NOT_WRITTEN = "(not written)"
+
 
 class Reader(Protocol):
     def choose(self, questions: Sequence[tuple[str, Sequence[str]]]) -> list[list[float]]: ...
 
     def write(self, requests: Sequence[tuple[str, str]]) -> list[str]: ...
 
+    def compose(self, prompt: str, start: str, tokens: int) -> str: ...
 
-def score_outputs(lm: Any, signature: Any, demos: list[Any], inputs: Mapping[str, Any]) -> dict[str, Any]:
+
+def score_outputs(
+    lm: Any, signature: Any, demos: list[Any], inputs: Mapping[str, Any], explain: bool = True
+) -> dict[str, Any]:
+    """Without `explain`, no remark is written. Remarks come last, so the decisions are the same."""
     examples = [_example(signature, demo) for demo in usable_demos(signature, demos)]
     form = _Form(signature, passages(signature, inputs))
     instructions = "\n\n".join([signature.instructions, *examples, role_wording(signature).answering])
     with lm.reader.reading(defuse(instructions.strip())) as reader:
-        form.fill(reader)
+        form.fill(reader, explain)
+        tokens = reader.token_counts
     outputs = to_outputs(signature, form.slots, form.result(form.slots))
-    return {**outputs, PROBABILITIES: form.distributions(), REFUSED: []}
+    return {**outputs, PROBABILITIES: form.distributions(), REFUSED: [], TOKENS: tokens}
+
+
+def exchange_text(signature: Any, inputs: Mapping[str, Any], outputs: Mapping[str, Any]) -> tuple[str, str]:
+    """Roughly what a call with these outputs reads, and what it must write."""
+    slots = slots_of(signature, passages(signature, inputs))
+    written = " ".join(outputs[slot.name] for slot in slots if slot.prose)
+    return f"{signature.instructions}\n{_example(signature, {**inputs, **outputs})}", written
 
 
 class _Form:
@@ -47,7 +62,7 @@ class _Form:
         sources = {wording.source for wording in wordings(signature).values()}
         self._shared = [passage.text for name, passage in given.items() if name not in sources]
 
-    def fill(self, reader: Reader) -> None:
+    def fill(self, reader: Reader, explain: bool) -> None:
         waiting, to_write = list(self.slots), []
         while waiting:
             to_ask, later = [], []
@@ -60,6 +75,11 @@ class _Form:
                 elif question and not is_wanted(question, self._siblings(slot)):
                     certainty = min(each.certainty for each in conditions if each)
                     self._settle(slot, Decision(question.otherwise, certainty))
+                elif question and slot.prose:
+                    prompt = self._prompts(slot, question)[0]
+                    self._settle(
+                        slot, Decision(reader.compose(prompt, question.reply_start, slot.prose.embedded_tokens))
+                    )
                 elif question and slot.kind == "text":
                     to_write.append((slot, question))
                 elif question and needs_asking(slot, question):
@@ -67,8 +87,9 @@ class _Form:
                 else:
                     waiting += self._settle(slot, Decision(unasked_value(slot)))
             waiting = later + self._ask(reader, to_ask)
-        # Text comes last, so that it explains decisions and cannot sway them.
-        texts = reader.write([(self._prompts(slot, question)[0], question.reply_start) for slot, question in to_write])
+        # Remarks come last, so that they explain decisions and cannot sway them.
+        requests = [(self._prompts(slot, question)[0], question.reply_start) for slot, question in to_write]
+        texts = reader.write(requests) if explain else [NOT_WRITTEN] * len(requests)
         for (slot, _), text in zip(to_write, texts, strict=True):
             self._settle(slot, Decision(text))
 

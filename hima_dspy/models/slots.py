@@ -8,7 +8,7 @@ from typing import Any, Literal, Union, get_args, get_origin
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
-from hima_dspy.core.seam import WORDING, Passage, ProbabilityOf, Question, Wording
+from hima_dspy.core.seam import WORDING, Passage, ProbabilityOf, Prose, Question, Wording
 
 Kind = Literal["group", "choice", "citations", "probability", "text"]
 
@@ -24,6 +24,7 @@ class Slot:
     options: tuple[Any, ...] = ()
     children: tuple["Slot", ...] = ()
     probability_of: str = ""
+    prose: Prose | None = None
 
     @property
     def name(self) -> str:
@@ -90,4 +91,5 @@ def _slot(path: str, field: FieldInfo, passage: Passage, wording: Wording) -> Sl
             is_closed=path in passage.closed,
             children=tuple(children),
         )
-    return Slot(path, "text", passage, question)
+    prose = next((each for each in field.metadata if isinstance(each, Prose)), None)
+    return Slot(path, "text", passage, question, prose=prose)

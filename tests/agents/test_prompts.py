@@ -40,3 +40,8 @@ def test_a_variant_overrides_only_what_it_names():
 def test_a_mistake_in_a_variant_is_explained_before_any_model_runs(name, content, cause):
     with pytest.raises(hima_dspy.UsageError, match=cause):
         hima_dspy.build_program(prompts=variant(name, content))
+
+
+def test_the_default_grounding_prompt_still_finds_its_cached_results():
+    """Editing that prompt rightly changes this hash. A change to the code must not."""
+    assert hima_dspy.build_program().grounder.prompt_hash() == "adc8ebe23613c255821c79a69f626648"

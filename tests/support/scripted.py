@@ -129,7 +129,7 @@ class ScriptedEngine:
         return self
 
     def reply_to(self, name, schema, system, messages):
-        call = Call(ROLES[name], schema, system, messages)
+        call = Call(ROLES.get(name, name), schema, system, messages)
         with self._lock:
             self.calls.append(call)
         reply = sensible(call)

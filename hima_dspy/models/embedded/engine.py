@@ -1,4 +1,4 @@
-"""A model in this process, asked closed questions and made to write a sentence at most."""
+"""A model in this process, asked closed questions and made to write briefly."""
 
 import threading
 from collections.abc import Iterator, Sequence
@@ -46,6 +46,12 @@ class Engine:
 class Reading:
     def __init__(self, tree: TokenTree, head_length: int, chat: ChatFormat, weights: Weights) -> None:
         self._tree, self._head_length, self._chat, self._weights = tree, head_length, chat, weights
+        self._written = 0
+
+    @property
+    def token_counts(self) -> list[int]:
+        """Read and written. What several prompts share is read, and counted, once."""
+        return [len(self._tree) - self._written, self._written]
 
     def choose(self, questions: Sequence[tuple[str, Sequence[str]]]) -> list[list[float]]:
         """For each prompt, the probabilities of its permitted answers, summing to 1."""
@@ -61,9 +67,17 @@ class Reading:
 
     def write(self, requests: Sequence[tuple[str, str]]) -> list[str]:
         """For each prompt and start of a reply, finish the sentence greedily, all in one batch."""
-        nodes = {row: self._add(prompt, start, MAX_WRITTEN_TOKENS) for row, (prompt, start) in enumerate(requests)}
+        return self._write(requests, MAX_WRITTEN_TOKENS, ".\n")
+
+    def compose(self, prompt: str, start: str, tokens: int) -> str:
+        """A reply of any number of sentences, up to a limit."""
+        return self._write([(prompt, start)], tokens, "")[0]
+
+    def _write(self, requests: Sequence[tuple[str, str]], limit: int, stops: str) -> list[str]:
+        nodes = {row: self._add(prompt, start, limit) for row, (prompt, start) in enumerate(requests)}
         written: list[list[int]] = [[] for _ in requests]
-        for _ in range(MAX_WRITTEN_TOKENS):
+        size = len(self._tree)
+        for _ in range(limit):
             if not nodes:
                 break
             logits = self._weights.output_layer(self._tree.hidden_states(list(nodes.values())))
@@ -74,8 +88,9 @@ class Reading:
                 if token in self._chat.control_tokens:
                     continue
                 written[row].append(token)
-                if not any(mark in self._chat.decode([token]) for mark in ".\n"):
+                if not any(mark in self._chat.decode([token]) for mark in stops):
                     nodes[row] = self._tree.add([token], node)
+        self._written += len(self._tree) - size
         return [
             (start + self._chat.decode(tokens)).strip() + (" …" if row in nodes else "")
             for row, ((_, start), tokens) in enumerate(zip(requests, written, strict=True))

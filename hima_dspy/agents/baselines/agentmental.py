@@ -1,0 +1,93 @@
+"""AgentMental: a new interview with a model that plays the participant. Only that model sees the transcript."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Annotated, Any, Literal
+
+from hima_dspy.agents.baselines.agent import CASE, Agent, Baseline, prose
+from hima_dspy.agents.program import Adapter
+from hima_dspy.agents.prompts import Prompts
+from hima_dspy.agents.role import one_line
+from hima_dspy.agents.signatures import Output
+from hima_dspy.core.frozen import Frozen
+from hima_dspy.core.phq8 import Item, Score
+from hima_dspy.core.seam import Prose
+
+MAX_QUESTIONS = 3
+NOTE_TOKENS = 20
+SPEECH_TOKENS = 32
+
+
+class BasisDraft(Frozen):
+    basis: Annotated[str, Prose(NOTE_TOKENS)]
+
+
+class ChangeDraft(Frozen):
+    score: Score
+    reason: str
+
+
+@dataclass
+class _Topic:
+    """A branch of the memory, with the exchanges that it came from."""
+
+    item: Item
+    exchanges: list[dict[str, str]] = field(default_factory=list)
+    statements: list[str] = field(default_factory=list)
+    score: int | None = None
+    basis: str = ""
+
+
+class AgentMental(Baseline):
+    def __init__(self, prompts: Prompts, adapter: Adapter) -> None:
+        super().__init__(adapter)
+
+        def agent(name: str, outputs: Mapping[str, Output]) -> Agent:
+            return Agent(name, prompts, prompts.agentmental[name], outputs)
+
+        def per_item(draft: Any) -> dict[str, Output]:
+            return {item.value: Output(draft, CASE, item) for item in Item}
+
+        self.profiler = agent("profiler", {"profile": prose(NOTE_TOKENS)})
+        self.questioner = agent("questioner", {"question": prose(SPEECH_TOKENS)})
+        self.simulator = agent("simulator", {"answer": prose(SPEECH_TOKENS)})
+        self.extractor = agent("extractor", {"statement": prose(NOTE_TOKENS)})
+        self.follow_up_judge = agent("follow_up_judge", {"need": Output(Literal[0, 1, 2], CASE)})
+        self.scorer = agent("scorer", {"score": Output(Score, CASE), "basis": prose(NOTE_TOKENS)})
+        self.memory_reviewer = agent("memory_reviewer", per_item(BasisDraft | None))
+        self.final_reviewer = agent("final_reviewer", {"summary": prose(SPEECH_TOKENS), **per_item(ChangeDraft | None)})
+
+    def judge(self, transcript: str, notes: dict[str, Any]) -> Mapping[str, Any]:
+        profile = self.profiler(transcript=transcript)["profile"]
+        finished: list[_Topic] = []
+        for item in Item:
+            topic = self._interview(transcript, profile, item, finished)
+            scored = self.scorer(item, topic=topic)
+            topic.score, topic.basis = scored["score"], scored["basis"]
+            if finished:
+                self._review_memory(topic, finished)
+            finished.append(topic)
+        review = self.final_reviewer(profile=profile, finished=finished)
+        notes["questions"] = sum(len(topic.exchanges) for topic in finished)
+        notes["first_scores"] = {topic.item.value: topic.score for topic in finished}
+        return {item: review[item].score if review[item] else first for item, first in notes["first_scores"].items()}
+
+    def _interview(self, transcript: str, profile: str, item: Item, finished: list[_Topic]) -> _Topic:
+        topic = _Topic(item)
+        while True:
+            last = (topic.exchanges or (finished[-1].exchanges if finished else []))[-1:]
+            question = self.questioner(item, profile=profile, topic=topic, finished=finished, last=last)["question"]
+            answer = self.simulator(transcript=transcript, topic=topic, question=question)["answer"]
+            topic.exchanges.append({"question": question, "answer": answer})
+            topic.statements.append(self.extractor(item, answer=answer)["statement"])
+            need, asked = self.follow_up_judge(item, topic=topic)["need"], len(topic.exchanges)
+            if asked == MAX_QUESTIONS or not (need == 2 or (need == 1 and asked == 1)):
+                return topic
+
+    def _review_memory(self, newest: _Topic, finished: list[_Topic]) -> None:
+        """Earlier reasons may be rewritten, but not earlier scores."""
+        later = tuple(item.value for item in list(Item)[len(finished) :])
+        rewritten = self.memory_reviewer(closed=later, newest=newest, finished=finished)
+        for topic in finished:
+            if draft := rewritten[topic.item.value]:
+                topic.basis = one_line(draft.basis)

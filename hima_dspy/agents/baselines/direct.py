@@ -1,0 +1,40 @@
+"""One call over the whole transcript: zero-shot, with examples, or with reasoning first."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from hima_dspy.agents.baselines.agent import SCORES, Agent, Baseline, prose
+from hima_dspy.agents.program import Adapter
+from hima_dspy.agents.prompts import Prompts
+
+REASONING_TOKENS = 100
+
+
+@dataclass(frozen=True)
+class Example:
+    """Many data sets have totals alone, so an example cannot be a DSPy demonstration of all eight outputs."""
+
+    transcript: str
+    questionnaire: str
+    total: int
+    items: Mapping[str, int]
+
+
+class Direct(Baseline):
+    def __init__(self, prompts: Prompts, adapter: Adapter, examples: Sequence[Example] = ()) -> None:
+        super().__init__(adapter)
+        self.rater = Agent("rater", prompts, prompts.direct["rater"], SCORES, examples=examples)
+
+    def judge(self, transcript: str, notes: dict[str, Any]) -> Mapping[str, Any]:
+        return dict(self.rater(transcript=transcript))
+
+
+class ReasonFirst(Baseline):
+    def __init__(self, prompts: Prompts, adapter: Adapter) -> None:
+        super().__init__(adapter)
+        outputs = {"reasoning": prose(REASONING_TOKENS), **SCORES}
+        self.reasoner = Agent("reasoner", prompts, prompts.direct["reasoner"], outputs)
+
+    def judge(self, transcript: str, notes: dict[str, Any]) -> Mapping[str, Any]:
+        return dict(self.reasoner(transcript=transcript))

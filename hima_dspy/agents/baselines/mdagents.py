@@ -1,0 +1,117 @@
+"""MDAgents: triage decides whether one clinician, a debating panel or three teams score the case."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from statistics import median_low
+from typing import Annotated, Any, Literal
+
+from hima_dspy.agents.baselines.agent import CASE, SCORES, Agent, Baseline, prose, scores_in
+from hima_dspy.agents.baselines.direct import ReasonFirst
+from hima_dspy.agents.program import Adapter
+from hima_dspy.agents.prompts import Prompts
+from hima_dspy.agents.role import one_line
+from hima_dspy.agents.signatures import Output
+from hima_dspy.core.frozen import Frozen
+from hima_dspy.core.seam import Citations, Prose
+
+Difficulty = Literal["basic", "intermediate", "advanced"]
+
+EXPERTS = 5
+ROUNDS = 5
+TURNS = 5
+TEAMS = ("initial", "specialist", "review")
+SEATS = ("lead", "first", "second")
+ROLE_TOKENS = 10
+OPINION_TOKENS = 40
+
+
+class MessageDraft(Frozen):
+    to: Citations
+    text: Annotated[str, Prose(OPINION_TOKENS)]
+
+
+@dataclass
+class _Expert:
+    id: str
+    role: str
+    reasoning: str = ""
+    scores: dict[str, int] = field(default_factory=dict)
+    messages: list[dict[str, str]] = field(default_factory=list)
+    """All that this expert sent and received."""
+
+
+class MDAgents(Baseline):
+    def __init__(self, prompts: Prompts, adapter: Adapter, difficulty: Difficulty | None = None) -> None:
+        """`difficulty` replaces the triage."""
+        super().__init__(adapter)
+
+        def agent(name: str, outputs: Mapping[str, Output]) -> Agent:
+            return Agent(name, prompts, prompts.mdagents[name], outputs)
+
+        role, opinion = prose(ROLE_TOKENS), prose(OPINION_TOKENS)
+        self.difficulty = difficulty
+        self.triage = agent("triage", {"difficulty": Output(Difficulty, CASE)})
+        self.solo = ReasonFirst(prompts, adapter)
+        self.recruiter = agent("recruiter", {f"expert_{number}": role for number in range(1, EXPERTS + 1)})
+        self.expert = agent("expert", {"reasoning": opinion, **SCORES})
+        self.summariser = agent("summariser", {"summary": opinion})
+        self.debater = agent("debater", {"message": Output(MessageDraft | None, CASE)})
+        self.moderator = agent("moderator", SCORES)
+        self.team_recruiter = agent("team_recruiter", {f"{team}_{seat}": role for team in TEAMS for seat in SEATS})
+        self.lead = agent("lead", dict.fromkeys(SEATS[1:], prose(OPINION_TOKENS // 2)))
+        self.assistant = agent("assistant", {"report": opinion})
+        self.team = agent("team", {"reasoning": opinion, **SCORES})
+        self.decision_maker = agent("decision_maker", SCORES)
+
+    def judge(self, transcript: str, notes: dict[str, Any]) -> Mapping[str, Any]:
+        notes["difficulty"] = self.difficulty or self.triage(transcript=transcript)["difficulty"]
+        ways = {"basic": self.solo.judge, "intermediate": self._panel, "advanced": self._teams}
+        return ways[notes["difficulty"]](transcript, notes)
+
+    def _panel(self, transcript: str, notes: dict[str, Any]) -> Mapping[str, Any]:
+        roles = self.recruiter(transcript=transcript).values()
+        experts = [_Expert(f"E{number}", role) for number, role in enumerate(roles, 1)]
+        self._hear(transcript, experts, "")
+        for number in range(1, ROUNDS + 1):
+            notes["rounds"] = number
+            summary = self.summariser(experts=experts)["summary"]
+            # A silent turn ends the round, and the debate with it.
+            if not all(self._turn(transcript, experts, summary, number, turn) for turn in range(1, TURNS + 1)):
+                break
+            self._hear(transcript, experts, summary)
+        notes["median_scores"] = {item: median_low(each.scores[item] for each in experts) for item in SCORES}
+        return dict(self.moderator(transcript=transcript, experts=experts))
+
+    def _hear(self, transcript: str, experts: list[_Expert], summary: str) -> None:
+        for expert in experts:
+            answer = self.expert(transcript=transcript, me=expert, summary=summary)
+            expert.reasoning, expert.scores = answer["reasoning"], scores_in(answer)
+
+    def _turn(self, transcript: str, experts: list[_Expert], summary: str, number: int, turn: int) -> bool:
+        """Whether anyone spoke."""
+        has_spoken = False
+        for expert in experts:
+            others = {other.id: other for other in experts if other is not expert}
+            choices = {other.id: f"{other.id} ({other.role})" for other in others.values()}
+            shown = {"transcript": transcript, "me": expert, "others": list(others.values()), "summary": summary}
+            draft = self.debater(choices=choices, round=number, turn=turn, **shown)["message"]
+            if draft and (to := [name for name in others if name in draft.to]):
+                message = {"sender": expert.id, "to": ", ".join(to), "text": one_line(draft.text)}
+                for reader in (expert, *map(others.__getitem__, to)):
+                    reader.messages.append(message)
+                has_spoken = True
+        return has_spoken
+
+    def _teams(self, transcript: str, notes: dict[str, Any]) -> Mapping[str, Any]:
+        members = self.team_recruiter(transcript=transcript)
+        conclusions = []
+        for team in TEAMS:
+            lead, assistants = members[f"{team}_lead"], {seat: members[f"{team}_{seat}"] for seat in SEATS[1:]}
+            tasks = self.lead(transcript=transcript, team=team, role=lead, assistants=assistants)
+            reports = [
+                {"role": role, **self.assistant(transcript=transcript, role=role, task=tasks[seat])}
+                for seat, role in assistants.items()
+            ]
+            answer = self.team(transcript=transcript, team=team, role=lead, reports=reports)
+            conclusions.append({"team": team, "reasoning": answer["reasoning"], "scores": scores_in(answer)})
+        return dict(self.decision_maker(transcript=transcript, conclusions=conclusions))

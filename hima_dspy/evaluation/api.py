@@ -1,0 +1,113 @@
+"""The public functions of evaluation."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from hima_dspy import defaults
+from hima_dspy.core.errors import UsageError
+from hima_dspy.core.files import check_writable
+from hima_dspy.core.method import Method
+from hima_dspy.evaluation.comparison import Comparison
+from hima_dspy.evaluation.earlier_runs import read_runs
+from hima_dspy.evaluation.exports import write_results
+from hima_dspy.ingest.datasets.records import GoldRule
+
+if TYPE_CHECKING:
+    from hima_dspy.evaluation.study import Progress
+
+CACHE_FOLDER = Path(".hima-cache")
+
+
+def evaluate(
+    dataset: str | Path,
+    *,
+    split: str | None = None,
+    methods: str | Method | Sequence[str | Method] = (),
+    prompts: str | Path | Sequence[str | Path] = (),
+    interviewer: str | Sequence[str] = (),
+    reference: str | None = None,
+    experiment: str | Path | None = None,
+    limit: int | None = None,
+    subgroups: str | Sequence[str] | None = None,
+    gold_rule: GoldRule = "total",
+    inventory: str | Path | None = None,
+    embedder: str | Path = defaults.EMBEDDER,
+    model: Any = defaults.MODEL,
+    cache: bool | str | Path = True,
+    out: str | Path | None = None,
+    save_traces: bool = False,
+    track: bool = True,
+    log_text: bool = False,
+    dry_run: bool = False,
+    progress: "Progress | None" = None,
+    **model_options: Any,
+) -> dict[str, Any]:
+    """Run methods over a labelled split, and return what `evaluate --json` prints.
+
+    `model` is a name, with `load_model`'s options, or a loaded model. A person who fails is listed, not raised.
+    """
+    from hima_dspy.api import load_model
+    from hima_dspy.evaluation.call_cache import CallCache
+    from hima_dspy.evaluation.study import prepare_study
+    from hima_dspy.models.loading import is_served
+
+    is_name = isinstance(model, str | Path)
+    if model_options and not is_name:
+        raise UsageError(f"{next(iter(model_options))} goes with a model's name, not with a loaded model.")
+    if save_traces and not out:
+        raise UsageError("--save-traces needs --out.")
+    progress = progress or (lambda _stage, _done, _steps, _attempt: None)
+    study = prepare_study(
+        Path(dataset),
+        split=split,
+        methods=_listed(methods),
+        prompts=_listed(prompts),
+        interviewer=_listed(interviewer),
+        reference=reference,
+        experiment=experiment,
+        limit=limit,
+        subgroups=None if subgroups is None else _listed(subgroups),
+        gold_rule=gold_rule,
+        inventory=inventory,
+        embedder=embedder,
+        progress=progress,
+    )
+    if dry_run:
+        return study.estimate(is_served(str(model)) if is_name else not hasattr(model, "reader"))
+    if out:
+        check_writable(Path(out))
+    lm = load_model(model, **model_options) if is_name else model
+    store = None
+    if track:
+        from hima_dspy.evaluation.tracking.store import Store
+
+        store = Store()
+    if cache is True:
+        cache = os.environ.get("HIMA_CACHE_DIR") or CACHE_FOLDER
+    finished = study.carry_out(lm, CallCache(Path(cache).expanduser() if cache else None), save_traces, progress)
+    comparison = study.compare(finished)
+    if store:
+        from hima_dspy.evaluation.tracking.runs import log_study
+
+        progress("logging to MLflow", 0, 1, None)
+        log_study(store, comparison, finished, log_text)
+    traces = {each.run.name: [one.trace for one in each.attempts if one.trace] for each in finished if save_traces}
+    return write_results(comparison, Path(out), traces) if out else comparison.summary()
+
+
+def compare(runs: str | Path | Sequence[str | Path], *, out: str | Path | None = None) -> dict[str, Any]:
+    """Measure prediction files, `--out` folders or MLflow runs, and test each against the first."""
+    notes: list[str] = []
+    found = read_runs([runs] if isinstance(runs, str | Path) else runs, notes)
+    comparison = Comparison(found, found[0], notes=notes)
+    if out:
+        check_writable(Path(out))
+    return write_results(comparison, Path(out), with_predictions=False) if out else comparison.summary()
+
+
+def _listed(given: object) -> Sequence[Any]:
+    if isinstance(given, str):
+        return [name.strip() for name in given.split(",") if name.strip()]
+    return given if isinstance(given, Sequence) else [given]

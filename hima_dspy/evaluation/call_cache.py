@@ -1,0 +1,56 @@
+"""Finished model calls on disk, so that a killed run resumes, and methods share the calls they have in common."""
+
+import logging
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from hima_dspy.core.files import write_private
+from hima_dspy.core.frozen import Frozen, fingerprint
+
+logger = logging.getLogger(__name__)
+
+FORMAT_VERSION = 1
+
+
+class StoredCall(Frozen):
+    outputs: dict[str, Any]
+    probabilities: dict[str, list[float]]
+    refused: list[str]
+    tokens: tuple[int | None, int | None]
+    seconds: float
+
+
+class CallCache:
+    """Entries can hold participants' words, so they are private, and kept in one folder per person.
+
+    Without a folder, calls are remembered only while the process lives.
+    """
+
+    def __init__(self, folder: Path | None) -> None:
+        self._folder = folder and folder / "calls" / f"v{FORMAT_VERSION}"
+        self._memory: dict[tuple[str, str], StoredCall] = {}
+
+    def get(self, person: str, key: str) -> StoredCall | None:
+        if (person, key) in self._memory or not self._folder:
+            return self._memory.get((person, key))
+        try:
+            return StoredCall.model_validate_json((self._folder / fingerprint(person) / f"{key}.json").read_bytes())
+        except (OSError, ValidationError):
+            return None
+
+    def put(self, person: str, key: str, call: StoredCall) -> None:
+        if folder := self._folder:
+            try:
+                # The folder lies in the user's project, which may well be a repository.
+                if not (folder / ".gitignore").exists():
+                    write_private(folder / ".gitignore", "*\n")
+                write_private(folder / fingerprint(person) / f"{key}.json", call.model_dump_json())
+                return
+            except OSError as error:
+                if not self._memory:
+                    logger.warning(
+                        "Cannot write the cache in %s (%s), so this run cannot resume.", folder, error.strerror
+                    )
+        self._memory[person, key] = call

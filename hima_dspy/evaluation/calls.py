@@ -1,0 +1,125 @@
+"""The adapter that `evaluate` puts in front of the model: it replays finished calls, and notes what each one cost."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import Any
+
+from pydantic_core import to_jsonable_python
+
+from hima_dspy.core.errors import InvalidOutputError
+from hima_dspy.core.frozen import fingerprint
+from hima_dspy.core.seam import PROBABILITIES, REFUSED, TOKENS
+from hima_dspy.evaluation.call_cache import CallCache, StoredCall
+from hima_dspy.models.adapter import HimaAdapter
+from hima_dspy.models.schema import to_outputs
+from hima_dspy.models.slots import passages, role_wording, slots_of, usable_demos
+
+_ROLES = {
+    "GroundExchange": "grounding",
+    "ScoreItems": "specialist",
+    "AuditProfile": "auditor",
+    "ReconstructProfile": "aggregator",
+}
+
+
+@dataclass(frozen=True)
+class Call:
+    role: str
+    stage: str
+    seconds: float
+    """What the call took when it was really made, as with the tokens."""
+    tokens_read: int | None
+    tokens_written: int | None
+    is_replayed: bool
+    started_ns: int
+    ended_ns: int
+
+
+@dataclass
+class Ledger:
+    """One person's calls. It holds numbers and names of stages, and never any text."""
+
+    person: str
+    stage: str = ""
+    calls: list[Call] = field(default_factory=list)
+
+    def enter_stage(self, stage: str, _done: int, _steps: int) -> None:
+        self.stage = stage
+
+
+_LEDGER: ContextVar[Ledger] = ContextVar("ledger")
+
+
+@contextmanager
+def keeping(ledger: Ledger) -> Iterator[None]:
+    token = _LEDGER.set(ledger)
+    try:
+        yield
+    finally:
+        _LEDGER.reset(token)
+
+
+class StudyAdapter(HimaAdapter):
+    def __init__(self, cache: CallCache, explain: bool = False) -> None:
+        super().__init__(explain)
+        self._cache = cache
+
+    def __call__(
+        self, lm: Any, lm_kwargs: dict[str, Any], signature: Any, demos: list[Any], inputs: dict[str, Any]
+    ) -> list[dict[str, Any]]:
+        ledger, started = _LEDGER.get(), time.time_ns()
+        key = self._key(lm, lm_kwargs, signature, demos, inputs)
+        stored = self._cache.get(ledger.person, key)
+        outputs = stored and _replayed(stored, signature, inputs)
+        is_replayed = bool(outputs)
+        if not (stored and outputs):
+            outputs = self._answer(lm, lm_kwargs, signature, demos, inputs)
+            stored = StoredCall(
+                outputs=to_jsonable_python({name: outputs[name] for name in signature.output_fields}),
+                probabilities=outputs[PROBABILITIES],
+                refused=outputs[REFUSED],
+                tokens=outputs[TOKENS],
+                seconds=(time.time_ns() - started) / 1e9,
+            )
+            self._cache.put(ledger.person, key, stored)
+        task = role_wording(signature).task
+        ledger.calls.append(
+            Call(
+                _ROLES.get(task, task),
+                ledger.stage,
+                stored.seconds,
+                *stored.tokens,
+                is_replayed,
+                started,
+                time.time_ns(),
+            )
+        )
+        return [outputs]
+
+    def _answer(
+        self, lm: Any, lm_kwargs: dict[str, Any], signature: Any, demos: list[Any], inputs: dict[str, Any]
+    ) -> dict[str, Any]:
+        return super().__call__(lm, lm_kwargs, signature, demos, inputs)[0]
+
+    def _key(self, lm: Any, lm_kwargs: dict[str, Any], signature: Any, demos: list[Any], inputs: dict[str, Any]) -> str:
+        model = self.describe(lm)
+        fields = [
+            (name, str(each.annotation), repr(each.metadata), each.json_schema_extra)
+            for name, each in signature.fields.items()
+        ]
+        examples = [{name: demo[name] for name in signature.fields} for demo in usable_demos(signature, demos)]
+        explains = self.explain or model.reading == "generate"
+        return fingerprint(
+            model, lm_kwargs, explains, signature.instructions, fields, examples, passages(signature, inputs)
+        )
+
+
+def _replayed(stored: StoredCall, signature: Any, inputs: dict[str, Any]) -> dict[str, Any] | None:
+    try:
+        outputs = to_outputs(signature, slots_of(signature, passages(signature, inputs)), stored.outputs)
+    except InvalidOutputError:
+        return None
+    return {**outputs, PROBABILITIES: stored.probabilities, REFUSED: stored.refused, TOKENS: list(stored.tokens)}

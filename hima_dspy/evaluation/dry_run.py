@@ -1,0 +1,87 @@
+"""What a study would cost, found by running its programs against stand-ins that say the least and the most."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+import dspy
+
+from hima_dspy.agents.baselines.direct import Example
+from hima_dspy.core.errors import InputError
+from hima_dspy.core.interview import Interview
+from hima_dspy.core.seam import PROBABILITIES, REFUSED, TOKENS
+from hima_dspy.evaluation.call_cache import CallCache
+from hima_dspy.evaluation.calls import Ledger, StudyAdapter
+from hima_dspy.evaluation.interviewer import VIEWS
+from hima_dspy.evaluation.plan import Planned
+from hima_dspy.evaluation.runner import predict
+from hima_dspy.models import generating, scoring
+from hima_dspy.models.schema import to_outputs
+from hima_dspy.models.slots import Slot, passages, slots_of
+
+CHARACTERS_PER_TOKEN = 4
+REMARK_TOKENS = 15
+# Whether a stand-in gives every optional output, and how far along each list of options it chooses.
+_HABITS = ((False, 0.0), (True, 0.5), (True, 1.0))
+_COUNTS = ("calls", "tokens_read", "tokens_written")
+
+
+def estimate_runs(
+    runs: Sequence[Planned], interviews: Sequence[Interview], examples: Sequence[Example], is_served: bool
+) -> list[dict[str, Any]]:
+    """For each run, the least and most of each count. A call that an earlier run makes too is counted there."""
+    lm = dspy.BaseLM("stand-in", cache=False)
+    adapters = [_StandIn(*habit, is_served) for habit in _HABITS]
+    estimates = []
+    for run in runs:
+        programs = [run.program(adapter, examples) for adapter in adapters]
+        totals = {name: [0, 0] for name in _COUNTS}
+        for interview in interviews:
+            # Someone who has no such view fails in the real run, and costs nothing.
+            with suppress(InputError):
+                seen = VIEWS[run.interviewer](interview) if run.interviewer else interview
+                counts = [_count(program, lm, seen) for program in programs]
+                for name, values in zip(_COUNTS, zip(*counts, strict=True), strict=True):
+                    totals[name] = [totals[name][0] + min(values), totals[name][1] + max(values)]
+        estimates.append({"name": run.name, **totals})
+    return estimates
+
+
+def _count(program: Any, lm: Any, interview: Interview) -> tuple[int, int, int]:
+    ledger = Ledger(interview.id)
+    predict(program, lm, interview, ledger)
+    made = [call for call in ledger.calls if not call.is_replayed]
+    return len(made), sum(call.tokens_read or 0 for call in made), sum(call.tokens_written or 0 for call in made)
+
+
+class _StandIn(StudyAdapter):
+    def __init__(self, is_talkative: bool, leaning: float, is_served: bool) -> None:
+        super().__init__(CallCache(None))
+        self._is_talkative, self._leaning = is_talkative, leaning
+        self._exchange_text = (generating if is_served else scoring).exchange_text
+
+    def concurrency(self, lm: Any) -> int:
+        return 1
+
+    def _answer(
+        self, lm: Any, lm_kwargs: dict[str, Any], signature: Any, demos: list[Any], inputs: dict[str, Any]
+    ) -> dict[str, Any]:
+        slots = slots_of(signature, passages(signature, inputs))
+        outputs = to_outputs(signature, slots, {slot.name: self._value(slot) for slot in slots})
+        tokens = [len(text) // CHARACTERS_PER_TOKEN for text in self._exchange_text(signature, inputs, outputs)]
+        return {**outputs, PROBABILITIES: {}, REFUSED: [], TOKENS: tokens}
+
+    def _value(self, slot: Slot) -> Any:
+        match slot.kind:
+            case "group":
+                is_absent = slot.is_closed or (slot.is_optional and not self._is_talkative)
+                return None if is_absent else {child.name: self._value(child) for child in slot.children}
+            case "choice" if isinstance(slot.options[0], bool):
+                return self._is_talkative
+            case "choice":
+                return slot.options[round(self._leaning * (len(slot.options) - 1))]
+            case "citations":
+                return list(slot.passage.choices) if self._is_talkative else []
+            case "probability":
+                return 0.5
+        return "say " * (slot.prose.embedded_tokens if slot.prose else REMARK_TOKENS)

@@ -1,0 +1,56 @@
+"""What a method predicted for each person, beside their label."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from hima_dspy.core.phq8 import CUT_OFF, Item
+
+NOT_STATED = "not stated"
+
+
+@dataclass(frozen=True)
+class Outcome:
+    id: str
+    gold_total: float
+    gold_positive: bool
+    total: float | None
+    """None if the person could not be scored. A failure is never a number."""
+    gold_items: Mapping[Item, int] = field(default_factory=dict)
+    """Those that are known."""
+    items: Mapping[Item, int] = field(default_factory=dict)
+    groups: Mapping[str, str] = field(default_factory=dict)
+    risk_flags: int | None = None
+    """None for a method that does not look for risk."""
+    error: str = ""
+
+    @property
+    def positive(self) -> bool | None:
+        return None if self.total is None else self.total >= CUT_OFF
+
+
+@dataclass(frozen=True)
+class Run:
+    name: str
+    outcomes: tuple[Outcome, ...]
+    model: str = NOT_STATED
+    label: str = NOT_STATED
+    gold_rule: str = "total"
+    rerun_of: str | None = None
+    """The run that this one repeats with the interviewer's words hidden or alone."""
+    cost: Mapping[str, Mapping[str, float | None]] = field(default_factory=dict)
+    """Calls, tokens and seconds, by role."""
+
+    @property
+    def scored(self) -> list[Outcome]:
+        """In the order of their ids, so that seeded draws do not depend on the order of a file."""
+        return sorted((each for each in self.outcomes if each.total is not None), key=lambda each: each.id)
+
+    @property
+    def failed(self) -> list[Outcome]:
+        return [each for each in self.outcomes if each.total is None]
+
+
+def paired(run: Run, reference: Run) -> tuple[list[Outcome], list[Outcome]]:
+    """The outcomes of the people whom both runs scored."""
+    both = {each.id for each in run.scored} & {each.id for each in reference.scored}
+    return [each for each in run.scored if each.id in both], [each for each in reference.scored if each.id in both]

@@ -1,0 +1,82 @@
+"""The runs of a study: each method with each prompt variant, and its reruns."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from hima_dspy import defaults
+from hima_dspy.agents.baselines.agentmental import AgentMental
+from hima_dspy.agents.baselines.direct import Direct, Example, ReasonFirst
+from hima_dspy.agents.baselines.mdagents import MDAgents
+from hima_dspy.agents.program import HimaProgram
+from hima_dspy.agents.prompts import Prompts, load_prompts
+from hima_dspy.core.errors import UsageError
+from hima_dspy.core.method import BASELINES, Method, method_named
+from hima_dspy.evaluation.interviewer import VIEWS
+from hima_dspy.models.adapter import HimaAdapter
+
+THREE_SHOT = "three-shot"
+PAPER_REFERENCE = "zero-shot"
+_BASELINE_FILES = {"mdagents": ("direct", "mdagents"), "agentmental": ("agentmental",)}
+
+
+@dataclass(frozen=True)
+class Planned:
+    name: str
+    method: str
+    harness: Method | None
+    """None for a baseline."""
+    prompts: Prompts
+    interviewer: str | None = None
+    rerun_of: str | None = None
+
+    def program(self, adapter: HimaAdapter, examples: Sequence[Example]) -> Any:
+        if self.harness:
+            return HimaProgram(self.harness, self.prompts, adapter)
+        if self.method in (PAPER_REFERENCE, THREE_SHOT):
+            return Direct(self.prompts, adapter, examples if self.method == THREE_SHOT else ())
+        return {"cot": ReasonFirst, "mdagents": MDAgents, "agentmental": AgentMental}[self.method](
+            self.prompts, adapter
+        )
+
+    @property
+    def prompt_files(self) -> tuple[str, ...]:
+        if not self.harness:
+            return ("shared", *_BASELINE_FILES.get(self.method, ("direct",)))
+        optional = ["auditor"] * self.harness.audit + ["aggregator"] * self.harness.reconstruct
+        return ("shared", "grounding", "specialist", *optional)
+
+
+def plan_runs(methods: Sequence[str | Method], variants: Sequence[str | Path], views: Sequence[str]) -> list[Planned]:
+    if unknown := [view for view in views if view not in VIEWS]:
+        raise UsageError(f"--interviewer takes {' or '.join(VIEWS)}, not '{unknown[0]}'.")
+    loaded = list(map(load_prompts, variants))
+    runs = []
+    for method in methods:
+        harness = method if isinstance(method, Method) else None if method in BASELINES else method_named(method)
+        method_name = harness.name if harness else str(method)
+        for prompts in loaded:
+            name = method_name if prompts.name == defaults.PROMPTS else f"{method_name}+{prompts.name}"
+            run = Planned(name, method_name, harness, prompts)
+            runs += [
+                run,
+                *(replace(run, name=f"{name}+interviewer-{view}", interviewer=view, rerun_of=name) for view in views),
+            ]
+    # Some file systems ignore case, and one prediction file would replace the other.
+    names = [run.name.casefold() for run in runs]
+    if repeated := [run.name for run in runs if names.count(run.name.casefold()) > 1]:
+        raise UsageError(
+            f"Two runs would be called '{repeated[0]}'. Give each method and variant once, each with its own name."
+        )
+    return runs
+
+
+def reference_name(runs: Sequence[Planned], wanted: str | None) -> str:
+    """As in the paper, tests are against zero-shot. Without it, they are against the first run."""
+    names = [run.name for run in runs]
+    if wanted is None:
+        return next((run.name for run in runs if run.method == PAPER_REFERENCE), names[0])
+    if not (name := wanted if wanted in names else next((run.name for run in runs if run.method == wanted), None)):
+        raise UsageError(f"--reference must be one of the runs: {', '.join(names)}.")
+    return name

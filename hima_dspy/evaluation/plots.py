@@ -1,0 +1,95 @@
+"""Plots as PNG bytes. They show numbers and names of runs, and no participant's words."""
+
+from collections import Counter
+from io import BytesIO
+from warnings import catch_warnings
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from hima_dspy.core.phq8 import CUT_OFF, MAX_TOTAL, Item
+from hima_dspy.evaluation.outcomes import NOT_STATED, Run
+from hima_dspy.evaluation.tables import HEADINGS, Summary
+
+_BLUE, _GREY = "#2b6cb0", "#718096"
+_COMPARED = {"mae": "lower is better", "pearson_r": "higher is better", "macro_f1": "higher is better"}
+_DOT_AREA = 28
+
+
+def run_plots(run: Run, figures: Summary) -> dict[str, bytes]:
+    drawers = {"predicted_against_true": _scatter, "confusion": _confusion}
+    if figures["items"]:
+        drawers["item_error"] = _item_error
+    plots = {}
+    for name, draw in drawers.items() if run.scored else ():
+        figure = Figure(figsize=(5.5, 5), layout="constrained")
+        axes = figure.subplots()
+        draw(axes, run, figures)
+        axes.set_title(f"{run.name} (n = {figures['n']}, {figures['failed']} failed)", parse_math=False, wrap=True)
+        plots[f"{name}.png"] = _png(figure)
+    return plots
+
+
+def comparison_plots(summary: Summary) -> dict[str, bytes]:
+    runs = summary["runs"]
+    figure = Figure(figsize=(10, 1.6 + 0.4 * len(runs)), layout="constrained")
+    panels = figure.subplots(1, len(_COMPARED), sharey=True)
+    for axes, (metric, direction) in zip(panels, _COMPARED.items(), strict=True):
+        for row, run in enumerate(runs):
+            if ends := run["intervals"][metric]:
+                axes.plot(ends, [row, row], color=_BLUE)
+            if (value := run["metrics"][metric]) is not None:
+                axes.plot(value, row, "o", color=_BLUE)
+        if (floor := summary["floor"]["metrics"][metric]) is not None:
+            axes.axvline(floor, color=_GREY, linestyle="--")
+        axes.set_xlabel(f"{HEADINGS[metric]} ({direction})")
+    panels[0].set_yticks(range(len(runs)), [f"{run['name']} (n = {run['n']})" for run in runs], parse_math=False)
+    panels[0].set_ylim(len(runs) - 0.5, -0.5)
+    figure.suptitle("Runs with 95% intervals. The dashed line always guesses the mean.")
+    return {"comparison.png": _png(figure)}
+
+
+def _scatter(axes: Axes, run: Run, _figures: Summary) -> None:
+    people = Counter((each.gold_total, each.total or 0) for each in run.scored)
+    top = max(MAX_TOTAL, *map(max, people)) + 1
+    gold, predicted = zip(*people, strict=True)
+    axes.scatter(gold, predicted, s=[_DOT_AREA * count for count in people.values()], color=_BLUE, alpha=0.6)
+    axes.plot([0, top], [0, top], color=_GREY, linewidth=1)
+    axes.axvline(CUT_OFF - 0.5, color=_GREY, linestyle=":")
+    axes.axhline(CUT_OFF - 0.5, color=_GREY, linestyle=":")
+    label = "" if run.label == NOT_STATED else f"{run.label} "
+    axes.set_xlabel(f"True {label}total (larger dots are more people)", parse_math=False)
+    axes.set(ylabel="Predicted total", xlim=(-1, top), ylim=(-1, top))
+
+
+def _confusion(axes: Axes, _run: Run, figures: Summary) -> None:
+    counts = [[figures["confusion"][cell] for cell in row] for row in (("tn", "fp"), ("fn", "tp"))]
+    axes.imshow(counts, cmap="Blues", vmin=0, vmax=2 * max(map(max, counts)))
+    for row, cells in enumerate(counts):
+        for column, count in enumerate(cells):
+            axes.text(column, row, str(count), ha="center", va="center", fontsize=20)
+    names = ["Negative", "Positive"]
+    axes.set(
+        xticks=[0, 1],
+        xticklabels=names,
+        yticks=[0, 1],
+        yticklabels=names,
+        xlabel="Predicted screen",
+        ylabel="True screen",
+    )
+
+
+def _item_error(axes: Axes, _run: Run, figures: Summary) -> None:
+    items = [item for item in reversed(Item) if item in figures["items"]]
+    axes.barh(
+        [item.replace("_", " ") for item in items], [figures["items"][item]["mae"] for item in items], color=_BLUE
+    )
+    axes.set(xlabel="Mean absolute error, on a scale of 0 to 3", xlim=(0, 3))
+
+
+def _png(figure: Figure) -> bytes:
+    content = BytesIO()
+    # A run's name may hold characters that the font lacks.
+    with catch_warnings(action="ignore"):
+        figure.savefig(content, format="png", dpi=110)
+    return content.getvalue()

@@ -1,0 +1,126 @@
+"""Prediction files: ours, and anyone's CSV with `id`, `gold_total` and `total`."""
+
+import csv
+from collections.abc import Sequence
+from io import StringIO
+
+from hima_dspy.core.errors import InputError
+from hima_dspy.core.phq8 import CUT_OFF, MAX_SCORE, MAX_TOTAL, Item
+from hima_dspy.evaluation.outcomes import NOT_STATED, Outcome, Run
+from hima_dspy.ingest.tables import Row, Table, column_key, read_number, read_table
+from hima_dspy.ingest.turn_table import guarded, unguarded
+
+SUFFIX = ".predictions.csv"
+FORMAT_VERSION = 1
+MAX_PHQ9_TOTAL = MAX_TOTAL + MAX_SCORE
+_GROUP = "group:"
+_ID_KEYS = ("id", "participantid")
+_MISSING = frozenset({"", "#n/a", "-", ".", "n/a", "na", "nan", "none", "null"})
+
+
+def predictions_csv(run: Run, *, with_errors: bool = True) -> str:
+    """A person who failed keeps their row, with no total."""
+    groups = sorted({column for each in run.outcomes for column in each.groups})
+    header = ["id", "gold_total", "total", *Item, *(f"gold_{item}" for item in Item), "gold_positive", "risk_flags"]
+    header += [
+        "error",
+        *(f"{_GROUP}{column}" for column in groups),
+        "model",
+        "label",
+        "gold_rule",
+        "rerun_of",
+        "format",
+    ]
+    table = StringIO()
+    writer = csv.writer(table, lineterminator="\n")
+    writer.writerow(header)
+    for each in run.outcomes:
+        row: list[object] = [each.id, each.gold_total, each.total, *map(each.items.get, Item)]
+        row += [*map(each.gold_items.get, Item), int(each.gold_positive), each.risk_flags]
+        row += [each.error if with_errors or not each.error else "failed", *map(each.groups.get, groups)]
+        row += [run.model, run.label, run.gold_rule, run.rerun_of, FORMAT_VERSION]
+        writer.writerow([guarded(cell) if isinstance(cell, str) else cell for cell in row])
+    return table.getvalue()
+
+
+def read_predictions(name: str, content: bytes, notes: list[str]) -> Run:
+    table = read_table(name, content, _is_header, [])
+    if table is None:
+        raise InputError("A prediction file needs a header row with the columns id, gold_total and total.")
+    outcomes: dict[str, Outcome] = {}
+    unlabelled = 0
+    for row in table.rows:
+        if not (outcome := _outcome(table, row)):
+            unlabelled += 1
+        elif outcomes.setdefault(outcome.id, outcome) is not outcome:
+            raise InputError(f"Row {row.number} repeats an id. Keep one prediction for each person.")
+    if not outcomes:
+        raise InputError("No row has a gold_total, so there is nothing to measure.")
+    if unlabelled:
+        notes.append(f"{name}: {unlabelled} rows have no gold_total, and were left out.")
+    if unequal := sum(
+        len(each.items) == len(Item) and sum(each.items.values()) != each.total for each in outcomes.values()
+    ):
+        notes.append(f"{name}: in {unequal} rows the items do not add up to the total. The total was used.")
+
+    def stated(key: str) -> str:
+        return "; ".join(dict.fromkeys(filter(None, (unguarded(row[table.column(key)]) for row in table.rows))))
+
+    is_by_total = all(each.gold_positive == (each.gold_total >= CUT_OFF) for each in outcomes.values())
+    return Run(
+        name,
+        tuple(outcomes.values()),
+        model=stated("model") or NOT_STATED,
+        label=stated("label") or NOT_STATED,
+        gold_rule="flag" if stated("goldrule") == "flag" or not is_by_total else "total",
+        rerun_of=stated("rerunof") or None,
+    )
+
+
+def _is_header(keys: Sequence[str]) -> bool:
+    return {"goldtotal", "total"} <= set(keys) and bool(set(_ID_KEYS) & set(keys))
+
+
+def _outcome(table: Table, row: Row) -> Outcome | None:
+    def number(column: str, most: float, *, is_whole: bool = False) -> float | None:
+        cell = row[table.column(column_key(column))]
+        if cell.casefold() in _MISSING:
+            return None
+        value = read_number(cell)
+        if value is None or not 0 <= value <= most or (is_whole and not value.is_integer()):
+            kind = "a whole number" if is_whole else "a number"
+            raise InputError(f"The {column} in row {row.number} must be {kind} from 0 to {most}, or empty if missing.")
+        return int(value) if value.is_integer() else value
+
+    def scores(prefix: str) -> dict[Item, int]:
+        found = {item: number(f"{prefix}{item}", MAX_SCORE, is_whole=True) for item in Item}
+        return {item: int(score) for item, score in found.items() if score is not None}
+
+    if (read_number(row[table.column("format")]) or 0) > FORMAT_VERSION:
+        raise InputError("A later version of hima-dspy wrote this file. Upgrade to read it.")
+    if any(row.cells[len(table.header) :]):
+        raise InputError(
+            f"Row {row.number} has more cells than the header. Check its decimal commas and quotation marks."
+        )
+    if (gold_total := number("gold_total", MAX_PHQ9_TOTAL)) is None:
+        return None
+    if not (person := unguarded(row[table.column(*_ID_KEYS)])):
+        raise InputError(f"Row {row.number} has no id.")
+    # A column of flags counts only where the file says that they are the gold rule.
+    flag = number("gold_positive", 1, is_whole=True) if row[table.column("goldrule")] == "flag" else None
+    total, risk_flags = number("total", MAX_PHQ9_TOTAL), read_number(row[table.column("riskflags")])
+    return Outcome(
+        id=person,
+        gold_total=gold_total,
+        gold_positive=gold_total >= CUT_OFF if flag is None else bool(flag),
+        total=total,
+        gold_items=scores("gold_"),
+        items={} if total is None else scores(""),
+        groups={
+            name.removeprefix(_GROUP): unguarded(row[column])
+            for column, name in enumerate(table.header)
+            if name.startswith(_GROUP) and row[column]
+        },
+        risk_flags=None if risk_flags is None else int(risk_flags),
+        error="The file gives no total." if total is None else "",
+    )

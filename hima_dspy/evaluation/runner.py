@@ -1,0 +1,88 @@
+"""One program over many people. A failure is recorded, and never stops the others."""
+
+import time
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import dspy
+
+from hima_dspy.agents.parallel import in_parallel
+from hima_dspy.agents.program import HimaProgram
+from hima_dspy.core.errors import ModelError, UsageError, cause_of
+from hima_dspy.core.interview import Interview
+from hima_dspy.core.phq8 import Item
+from hima_dspy.core.trace import Trace
+from hima_dspy.evaluation.calls import Call, Ledger, keeping
+from hima_dspy.evaluation.interviewer import VIEWS
+from hima_dspy.evaluation.outcomes import Outcome
+from hima_dspy.evaluation.sample import Subject
+
+# Each person has threads of their own, and the model's limit on calls in flight bounds them all.
+MAX_PEOPLE_AT_ONCE = 32
+
+
+@dataclass(frozen=True)
+class Attempt:
+    outcome: Outcome
+    calls: Sequence[Call]
+    started_ns: int
+    ended_ns: int
+    trace: Trace | None = None
+    notes: dict[str, Any] = field(default_factory=dict)
+    failure: str = ""
+    """The class of the error. Its message may name files and speakers."""
+
+
+def run_people(program: Any, lm: Any, subjects: Sequence[Subject], view: str | None) -> Iterator[Attempt]:
+    workers = min(program.adapter.concurrency(lm), MAX_PEOPLE_AT_ONCE)
+    return in_parallel(lambda subject: _attempt(program, lm, subject, view), subjects, workers)
+
+
+def predict(program: Any, lm: Any, interview: Interview, ledger: Ledger) -> Any:
+    stages = {"progress": ledger.enter_stage} if isinstance(program, HimaProgram) else {}
+    # Outside an optimizer, DSPy's call trace would only pile up transcripts in memory.
+    with dspy.context(lm=lm, trace=None), keeping(ledger):
+        return program(interview=interview, **stages)
+
+
+def _attempt(program: Any, lm: Any, subject: Subject, view: str | None) -> Attempt:
+    ledger, started, gold = Ledger(subject.id), time.time_ns(), subject.gold
+    known_items = {item: score for item, score in gold.items.items() if score is not None}
+    unscored = Outcome(subject.id, gold.total, gold.positive, None, known_items, groups=subject.groups)
+    if subject.interview is None:
+        return Attempt(replace(unscored, error=subject.error), [], started, time.time_ns(), failure="InputError")
+    try:
+        result = predict(program, lm, VIEWS[view](subject.interview) if view else subject.interview, ledger)
+    except UsageError:
+        raise
+    except Exception as error:
+        flags = len(error.risk_flags) or None if isinstance(error, ModelError) else None
+        failed = replace(unscored, error=cause_of(error), risk_flags=flags)
+        return Attempt(failed, list(ledger.calls), started, time.time_ns(), failure=type(error).__name__)
+    trace = result.get("trace")
+    scores = {Item(item): score for item, score in result.scores.items()}
+    outcome = replace(unscored, total=result.total, items=scores, risk_flags=len(trace.risk_flags) if trace else None)
+    return Attempt(outcome, ledger.calls, started, time.time_ns(), trace, result.get("notes", {}))
+
+
+def cost_by_role(calls: Sequence[Call]) -> dict[str, dict[str, float | None]]:
+    """Replayed calls count at what they first cost, so a resumed run reports the same."""
+    by_role: dict[str, list[Call]] = defaultdict(list)
+    for call in calls:
+        by_role[call.role].append(call)
+    return {role: _cost(own) for role, own in {**by_role, "all": calls}.items()}
+
+
+def _cost(calls: Sequence[Call]) -> dict[str, float | None]:
+    def tokens(counts: list[int | None]) -> int | None:
+        return None if None in counts else sum(filter(None, counts))
+
+    return {
+        "calls": len(calls),
+        "replayed": sum(call.is_replayed for call in calls),
+        "tokens_read": tokens([call.tokens_read for call in calls]),
+        "tokens_written": tokens([call.tokens_written for call in calls]),
+        "seconds": round(sum(call.seconds for call in calls), 3),
+    }

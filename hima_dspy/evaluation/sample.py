@@ -1,0 +1,120 @@
+"""The people of a study: who is scored, who serves as an example, and which subgroups they form."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import fmean
+
+from hima_dspy.agents.baselines.agent import dialogue
+from hima_dspy.agents.baselines.direct import Example
+from hima_dspy.core.errors import InputError, UsageError, cause_of
+from hima_dspy.core.interview import Interview
+from hima_dspy.core.phq8 import CUT_OFF, Item
+from hima_dspy.ingest.datasets.reading import naming
+from hima_dspy.ingest.datasets.records import Dataset, Gold, Person
+from hima_dspy.ingest.reader import Recover, to_interview
+
+MILD_TOTAL = 5
+# A column with few values, each shared by several people, is a grouping and not somebody's own words.
+MAX_GROUPS = 6
+MIN_GROUP_SIZE = 5
+UNKNOWN_GROUP = "other or missing"
+
+
+@dataclass(frozen=True)
+class Subject:
+    id: str
+    gold: Gold
+    groups: dict[str, str]
+    interview: Interview | None
+    error: str = ""
+
+
+def labelled_people(dataset: Dataset, split: str, limit: int | None, notes: list[str]) -> list[Person]:
+    listed = dataset.split(split)
+    people = [person for person in listed if person.gold]
+    if not people:
+        raise InputError(f"Nobody in the split '{split}' has a label. Check with 'hima-dspy data', or use 'assess'.")
+    if unlabelled := [person.id for person in listed if not person.gold]:
+        notes.append(
+            f"{len(unlabelled)} of {len(listed)} people have no label, and were not run: {', '.join(unlabelled)}."
+        )
+    if limit is not None and limit < len(people):
+        notes.append(f"Only the first {limit} of {len(people)} people were run.")
+    people = people[:limit]
+    ids = {person.id for person in people}
+    if conflicts := {each.id for each in dataset.problems if each.kind == "conflict" and each.id in ids}:
+        notes.append(f"The labels of {len(conflicts)} people have conflicts, which 'hima-dspy data' lists.")
+    records = Counter(person.groups["record"] for person in people if "record" in person.groups)
+    if any(count > 1 for count in records.values()):
+        notes.append("Some people have several interviews. The tests and intervals treat them as independent.")
+    return people
+
+
+def read_subject(person: Person, groups: dict[str, str], recover: Recover) -> Subject:
+    assert person.gold
+    try:
+        transcript = person.transcript()
+        with naming(person.origin):
+            return Subject(
+                person.id, person.gold, groups, to_interview(person.id, transcript, person.participant, recover)
+            )
+    except UsageError:
+        raise
+    except Exception as error:
+        cause = cause_of(error)
+        return Subject(
+            person.id,
+            person.gold,
+            groups,
+            None,
+            cause if isinstance(error, InputError) else f"{person.origin}: {cause}",
+        )
+
+
+def subgroups(people: Sequence[Person], columns: Sequence[str] | None) -> list[dict[str, str]]:
+    """Each person's groups: in the columns asked for, or else in those that look like groupings."""
+    known = {column.casefold(): column for person in people for column in person.groups}
+    if unknown := [column for column in columns or () if column.casefold() not in known]:
+        raise UsageError(
+            f"The data set has no column '{unknown[0]}'. Subgroups can use: {', '.join(known.values()) or 'none'}."
+        )
+    groups: list[dict[str, str]] = [{} for _ in people]
+    for column in known.values() if columns is None else [known[column.casefold()] for column in columns]:
+        values = [person.groups.get(column, "") for person in people]
+        sizes = Counter(filter(None, values))
+        shown = {value for value, size in sizes.items() if columns is not None or size >= MIN_GROUP_SIZE}
+        if columns is not None or (len(shown) > 1 and len(sizes) <= MAX_GROUPS):
+            for own, value in zip(groups, values, strict=True):
+                own[column] = value if value in shown else UNKNOWN_GROUP
+    return groups
+
+
+def train_mean(dataset: Dataset) -> float | None:
+    totals = [person.gold.total for person in dataset.people if person.split == "train" and person.gold]
+    return fmean(totals) if totals else None
+
+
+def three_examples(dataset: Dataset, split: str, recover: Recover) -> dict[str, Example]:
+    """By id: the lowest id in each band of totals, from dev as in the paper, or else from train. Never from `split`."""
+    pool = [person for name in ("dev", "train") if name != split for person in _by_id(dataset, name)]
+    examples = {}
+    for low, high in ((0, MILD_TOTAL - 1), (MILD_TOTAL, CUT_OFF - 1), (CUT_OFF, None)):
+        in_band = (each for each in pool if each.gold and low <= each.gold.total <= (high or each.gold.total))
+        subject = next((read for each in in_band if (read := read_subject(each, {}, recover)).interview), None)
+        if not (subject and subject.interview):
+            band = f"{low} to {high}" if high else f"{low} or more"
+            raise UsageError(
+                f"three-shot needs a readable example with a total of {band} "
+                f"in a train or dev split other than '{split}'."
+            )
+        items = {item.value: score for item in Item if (score := subject.gold.items[item]) is not None}
+        examples[subject.id] = Example(dialogue(subject.interview), str(dataset.label), subject.gold.total, items)
+    return examples
+
+
+def _by_id(dataset: Dataset, split: str) -> list[Person]:
+    """Numbers within ids count as numbers, so that 9 comes before 10."""
+    people = [person for person in dataset.people if person.split == split]
+    return sorted(people, key=lambda person: re.sub(r"\d+", lambda digits: digits[0].zfill(20), person.id))

@@ -1,0 +1,166 @@
+"""A study: the runs and the people that a call of `evaluate` asks for, checked before any model is loaded."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from hima_dspy import defaults
+from hima_dspy.agents.baselines.direct import Example
+from hima_dspy.api import demo_interview, turn_recovery
+from hima_dspy.core.errors import UsageError
+from hima_dspy.core.frozen import fingerprint
+from hima_dspy.core.method import Method
+from hima_dspy.evaluation import sample
+from hima_dspy.evaluation.call_cache import CallCache
+from hima_dspy.evaluation.calls import StudyAdapter
+from hima_dspy.evaluation.comparison import Comparison
+from hima_dspy.evaluation.dry_run import estimate_runs
+from hima_dspy.evaluation.experiments import Experiment, load_experiment
+from hima_dspy.evaluation.outcomes import Run
+from hima_dspy.evaluation.plan import THREE_SHOT, Planned, plan_runs, reference_name
+from hima_dspy.evaluation.runner import Attempt, cost_by_role, run_people
+from hima_dspy.ingest.datasets.loading import load_dataset
+from hima_dspy.ingest.datasets.records import GoldRule
+
+# Called with a stage's name, its steps done, its steps in all, and the attempt just finished, if any.
+Progress = Callable[[str, int, int, Attempt | None], None]
+
+
+@dataclass(frozen=True)
+class Finished:
+    planned: Planned
+    run: Run
+    attempts: Sequence[Attempt]
+    settings: dict[str, Any]
+    """What a reader needs to repeat the run."""
+
+
+@dataclass
+class Study:
+    runs: list[Planned]
+    reference: str
+    subjects: list[sample.Subject]
+    examples: dict[str, Example]
+    dataset: dict[str, Any]
+    train_mean: float | None
+    experiment: Experiment | None
+    notes: list[str] = field(default_factory=list)
+
+    def estimate(self, is_served: bool) -> dict[str, Any]:
+        """What `--dry-run --json` prints."""
+        interviews = [subject.interview for subject in self.subjects if subject.interview]
+        return {
+            "dry_run": True,
+            "dataset": self.dataset,
+            "n": len(interviews),
+            "failures": [{"id": each.id, "error": each.error} for each in self.subjects if not each.interview],
+            "runs": estimate_runs(self.runs, interviews, list(self.examples.values()), is_served),
+            "notes": self.notes,
+        }
+
+    def carry_out(self, lm: Any, cache: CallCache, explain: bool, progress: Progress) -> list[Finished]:
+        adapter = StudyAdapter(cache, explain)
+        model = adapter.describe(lm)
+        finished = []
+        for planned in self.runs:
+            program = planned.program(adapter, list(self.examples.values()))
+            attempts: list[Attempt] = []
+            progress(planned.name, 0, len(self.subjects), None)
+            for attempt in run_people(program, lm, self.subjects, planned.interviewer):
+                attempts.append(attempt)
+                progress(planned.name, len(attempts), len(self.subjects), attempt)
+            run = Run(
+                planned.name,
+                tuple(attempt.outcome for attempt in attempts),
+                model.name,
+                self.dataset["label"],
+                self.dataset["gold_rule"],
+                planned.rerun_of,
+                cost_by_role([call for attempt in attempts for call in attempt.calls]),
+            )
+            roles = [module for _, module in program.named_sub_modules() if hasattr(module, "prompt_hash")]
+            settings = {
+                "method": planned.method,
+                "prompts": planned.prompts.name,
+                "prompts_hash": fingerprint([role.prompt_hash() for role in roles]),
+                "interviewer": planned.interviewer or "shown",
+                "model": model.name,
+                "model_build": model.build,
+                "model_reading": model.reading,
+                **({"harness": planned.harness.model_dump_json()} if planned.harness else {}),
+                **({"examples": ", ".join(self.examples)} if planned.method == THREE_SHOT else {}),
+            }
+            finished.append(Finished(planned, run, attempts, settings))
+        return finished
+
+    def compare(self, finished: Sequence[Finished]) -> Comparison:
+        runs = [each.run for each in finished]
+        reference = next(run for run in runs if run.name == self.reference)
+        return Comparison(runs, reference, self.train_mean, self.dataset, self.experiment, list(self.notes))
+
+
+def prepare_study(
+    path: Path,
+    *,
+    split: str | None,
+    methods: Sequence[str | Method],
+    prompts: Sequence[str | Path],
+    interviewer: Sequence[str],
+    reference: str | None,
+    experiment: str | Path | None,
+    limit: int | None,
+    subgroups: Sequence[str] | None,
+    gold_rule: GoldRule,
+    inventory: str | Path | None,
+    embedder: str | Path,
+    progress: Progress,
+) -> Study:
+    """What is given outranks the experiment file."""
+    if limit is not None and limit < 1:
+        raise UsageError("--limit must be at least 1.")
+    design = load_experiment(experiment) if experiment else None
+    if design:
+        reference = reference or (None if methods else design.reference)
+        split, methods = split or design.split, methods or design.methods
+        prompts, interviewer = prompts or design.prompts, interviewer or design.interviewer
+    runs = plan_runs(methods or [defaults.METHOD], prompts or [defaults.PROMPTS], interviewer)
+    reference = reference_name(runs, reference)
+    # A mistake in a template shows only when it is filled in, which could otherwise be hours into the study.
+    estimate_runs(runs, [demo_interview()], [Example("", "PHQ-8", 0, {"sleep": 0})], is_served=False)
+    recover = turn_recovery(inventory, embedder)
+
+    dataset = load_dataset(path, gold_rule=gold_rule)
+    if split is None and len(dataset.splits) > 1:
+        raise UsageError(f"Choose a --split: {', '.join(dataset.splits)}.")
+    notes: list[str] = []
+    people = sample.labelled_people(dataset, split or dataset.splits[0], limit, notes)
+    split = people[0].split
+    groups = sample.subgroups(people, subgroups)
+    examples = sample.three_examples(dataset, split, recover) if any(run.method == THREE_SHOT for run in runs) else {}
+    subjects = []
+    for person, own in zip(people, groups, strict=True):
+        subjects.append(sample.read_subject(person, own, recover))
+        progress("reading", len(subjects), len(people), None)
+    if warned := sum(bool(each.interview and each.interview.warnings) for each in subjects):
+        notes.append(
+            f"Something was assumed or repaired in reading {warned} transcripts; 'hima-dspy turns' shows what."
+        )
+    if any(run.harness and not run.harness.acoustics for run in runs):
+        notes.append("No audio is read, so leaving out the acoustics changes nothing.")
+    if dataset.label == "PHQ-9":
+        notes.append("The labels count a ninth item that is not scored, so totals fall short by up to 3.")
+    read = [
+        (each.id, each.gold.total, each.gold.positive, each.gold.items, each.interview and each.interview.units)
+        for each in subjects
+    ]
+    described = {
+        "name": path.resolve().name,
+        "kind": dataset.kind,
+        "split": split,
+        "people": len(subjects),
+        "label": dataset.label,
+        "gold_rule": dataset.gold_rule,
+        "hash": fingerprint(read),
+    }
+    return Study(runs, reference, subjects, examples, described, sample.train_mean(dataset), design, notes)

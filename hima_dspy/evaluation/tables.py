@@ -1,0 +1,189 @@
+"""A summary as tables of text, which the terminal and each export then draw."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from hima_dspy.core.phq8 import CUT_OFF, Item
+from hima_dspy.evaluation.metrics import METRICS, RESAMPLES
+from hima_dspy.evaluation.significance import SIGNIFICANCE, TESTED
+
+Summary = Mapping[str, Any]
+
+HEADINGS = dict(zip(METRICS, "MAE|RMSE|r|AUC|Acc.|Kappa|F1 ctl|F1 dep|Macro F1|Sens.|Spec.".split("|"), strict=True))
+UNDEFINED = "-"
+_HEADLINE = ("mae", "pearson_r", "auc", "macro_f1", "sensitivity", "specificity")
+_RULES = {"total": f"total >= {CUT_OFF}", "flag": "the data's own flag"}
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    note: str
+    text_columns: int = 1
+
+
+def tables_of(summary: Summary) -> list[Table]:
+    makers = (_results, _tests, _intervals, _flips, _items, _subgroups, _cost)
+    return [table for make in makers if (table := make(summary)).rows]
+
+
+def _results(summary: Summary) -> Table:
+    columns, floor, paper = summary["columns"], summary["floor"], summary["paper"]
+
+    def row(run: Summary) -> list[str]:
+        stars = {name: "*" if p is not None and p < SIGNIFICANCE else "" for name, p in run.get("p_values", {}).items()}
+        return [*_lead(run), *(_figure(run["metrics"][name]) + stars.get(name, "") for name in columns)]
+
+    def printed(method: str | None) -> list[list[str]]:
+        """The paper's rows for one of our runs; for None, those that stand beside none."""
+        ours = {run["name"] for run in summary["runs"]}
+        return [
+            [
+                f"paper: {each['name']}",
+                str(paper["n"]),
+                UNDEFINED,
+                *(_figure(each["metrics"].get(name)) for name in columns),
+            ]
+            for each in (paper["rows"] if paper else ())
+            if each["metrics"] and (each["method"] == method if method else each["method"] not in ours)
+        ]
+
+    rows = [each for run in summary["runs"] for each in (row(run), *printed(run["name"]))]
+    note = f"The floor always guesses {_figure(floor['guess'])}, the mean of {floor['source']}."
+    if len(summary["runs"]) > 1:
+        note += f" * marks p < {SIGNIFICANCE} against {summary['reference']}."
+    if paper:
+        note += f" Rows marked paper are printed in {paper['source']}, not measured here. Its model: {paper['model']}."
+    return _table(summary, summary["title"], columns, [*rows, row(floor), *printed(None)], note)
+
+
+def _tests(summary: Summary) -> Table:
+    rows = []
+    for run in summary["runs"]:
+        if both := run["paired"]:
+            errors = [_figure(both[side]["mae"]) for side in ("metrics", "reference")]
+            rows.append([run["name"], str(both["n"]), str(run["failed"]), *errors, *map(_p, run["p_values"].values())])
+    if (paper := summary["paper"]) and rows:
+        rows += [
+            [
+                f"paper: {each['name']}",
+                str(paper["n"]),
+                *[UNDEFINED] * 3,
+                *(_p(each["p_values"].get(name)) for name in TESTED),
+            ]
+            for each in paper["rows"]
+            if each["p_values"]
+        ]
+    columns = ["MAE", "Ref. MAE", *(f"p {HEADINGS[name]}" for name in TESTED)]
+    note = "One-tailed and unadjusted, on the n people whom both runs scored."
+    return _table(summary, f"Paired tests against {summary['reference']}", columns, rows, note)
+
+
+def _intervals(summary: Summary) -> Table:
+    def span(ends: Sequence[float] | None) -> str:
+        return f"{ends[0]:.2f} to {ends[1]:.2f}" if ends else UNDEFINED
+
+    columns = _HEADLINE[:4]
+    rows = [
+        [*_lead(run), *(span(run["intervals"][name]) for name in columns)]
+        for run in _with_floor(summary)
+        if run["intervals"]["mae"]
+    ]
+    return _table(summary, "95% intervals", columns, rows, f"From {RESAMPLES:,} resamples of people.")
+
+
+def _flips(summary: Summary) -> Table:
+    rows = [
+        [
+            run["name"],
+            str(flips["n"]),
+            str(run["failed"]),
+            flips["against"],
+            UNDEFINED if flips["share"] is None else f"{flips['share']:.0%}",
+        ]
+        for run in summary["runs"]
+        if (flips := run["flips"])
+    ]
+    return _table(summary, "The interviewer's influence", ["Against", "Screens flipped"], rows, "")
+
+
+def _items(summary: Summary) -> Table:
+    names = [*Item, "mean"]
+    rows = [
+        [
+            run["name"],
+            label,
+            str(run["n"]),
+            str(run["failed"]),
+            *(_figure(run["items"].get(item, {}).get(key)) for item in names),
+        ]
+        for run in _with_floor(summary)
+        for key, label in (("mae", "MAE"), ("kappa", "Kappa"))
+        if run["items"] and any(each["items"] for each in summary["runs"])
+    ]
+    header = ["Run", "Figure", "n", "Failed", *"Anhed. Mood Sleep Fatigue Appet. Worth Conc. Motor Mean".split()]
+    note = "Each item uses the people who have its label. The floor guesses its rounded mean among them."
+    return Table("Items", header, rows, f"{_context(summary)} {note}", 2)
+
+
+def _subgroups(summary: Summary) -> Table:
+    rows = [
+        [
+            f"{group['column']}: {group['value']}",
+            run["name"],
+            str(group["n"]),
+            str(group["failed"]),
+            *(_figure(group["metrics"][name]) for name in _HEADLINE),
+        ]
+        for run in _with_floor(summary)
+        for group in run["subgroups"]
+    ]
+    header = ["Group", "Run", "n", "Failed", *map(HEADINGS.__getitem__, _HEADLINE)]
+    return Table("Subgroups", header, sorted(rows, key=lambda row: row[0]), _context(summary), 2)
+
+
+def _cost(summary: Summary) -> Table:
+    rows = [
+        [*_lead(run), *(UNDEFINED if count is None else f"{count:,.0f}" for count in run["cost"]["all"].values())]
+        for run in summary["runs"]
+        if run["cost"]
+    ]
+    note = "A replayed call came from the cache or an earlier run, and counts at what it first cost."
+    return _table(summary, "Cost", ["Calls", "Replayed", "Tokens read", "Tokens written", "Model seconds"], rows, note)
+
+
+def _table(summary: Summary, title: str, columns: Iterable[str], rows: list[list[str]], note: str) -> Table:
+    header = ["Run", "n", "Failed", *(HEADINGS.get(column, column) for column in columns)]
+    return Table(title, header, rows, f"{_context(summary)} {note}".strip())
+
+
+def _context(summary: Summary) -> str:
+    def stated(key: str) -> str:
+        values = {run["name"]: _RULES.get(run[key], run[key]) for run in summary["runs"]}
+        distinct = set(values.values())
+        return (
+            str(distinct.pop())
+            if len(distinct) == 1
+            else ", ".join(f"{value} ({name})" for name, value in values.items())
+        )
+
+    return f"Label: {stated('label')}. Gold rule: {stated('gold_rule')}. Model: {stated('model')}."
+
+
+def _with_floor(summary: Summary) -> list[Summary]:
+    return [*summary["runs"], summary["floor"]]
+
+
+def _lead(run: Summary) -> list[str]:
+    return [run["name"], str(run["n"]), str(run["failed"])]
+
+
+def _figure(value: float | None) -> str:
+    return UNDEFINED if value is None else f"{value:.2f}"
+
+
+def _p(value: float | None) -> str:
+    return UNDEFINED if value is None else "<0.0001" if value < 0.0001 else f"{value:.4f}"

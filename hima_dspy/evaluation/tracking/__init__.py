@@ -1,0 +1,1 @@
+"""MLflow. Everything is logged from finished records, so no prompt, reply or exception can slip in."""

@@ -1,0 +1,146 @@
+"""A study as a parent run, with a child for each method and variant."""
+
+import re
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Any
+
+from mlflow.entities import Metric, Param
+
+from hima_dspy import _version
+from hima_dspy.core.errors import InputError
+from hima_dspy.core.frozen import fingerprint
+from hima_dspy.evaluation.comparison import Comparison
+from hima_dspy.evaluation.exports import markdown, result_files
+from hima_dspy.evaluation.plots import comparison_plots, run_plots
+from hima_dspy.evaluation.predictions import predictions_csv
+from hima_dspy.evaluation.tables import Summary
+from hima_dspy.evaluation.tracking.store import Store, TrackingError
+
+if TYPE_CHECKING:
+    from hima_dspy.evaluation.study import Finished
+
+FORMAT_VERSION = 1
+_FORMAT_TAG = "hima_dspy.format"
+_PARENT_TAG = "mlflow.parentRunId"
+_PREDICTIONS = "predictions.csv"
+_MAX_NOTE_CHARACTERS = 4800
+
+
+def log_study(store: Store, comparison: Comparison, finished: Sequence["Finished"], log_text: bool) -> None:
+    """Adds the runs' ids to the comparison, or else the reason why they could not be logged."""
+    from hima_dspy.evaluation.tracking.registry import link_prompts
+    from hima_dspy.evaluation.tracking.spans import log_attempt
+
+    summary = _without_messages(comparison.summary())
+    dataset = summary["dataset"]
+    shared = {f"data_{key}": value for key, value in dataset.items()}
+    shared |= {"version": _version.__version__, "code_hash": _code_hash(), "reference": summary["reference"]}
+    shared |= {"model": summary["runs"][0]["model"], "holds_text": log_text}
+    started = min(attempt.started_ns for attempt in finished[0].attempts)
+    description = {"mlflow.note.content": markdown(summary).partition("\n## ")[0][:_MAX_NOTE_CHARACTERS]}
+    children = {}
+    try:
+        with store.writing(), _run(store, summary["title"], started, description) as parent:
+            floor = {f"floor/{name}": value for name, value in summary["floor"]["metrics"].items()}
+            _log(store, parent, shared, floor, {**result_files(summary), **comparison_plots(summary)})
+            for each, figures in zip(finished, summary["runs"], strict=True):
+                span = each.attempts[0].started_ns, max(attempt.ended_ns for attempt in each.attempts)
+                with _run(store, each.run.name, span[0], {_PARENT_TAG: parent}, span[1]) as child:
+                    files = {
+                        _PREDICTIONS: predictions_csv(each.run, with_errors=False).encode(),
+                        **run_plots(each.run, figures),
+                    }
+                    _log(store, child, shared | each.settings, _metrics(figures), files)
+                    link_prompts(store.client, child, each.planned)
+                    for attempt in each.attempts:
+                        log_attempt(store.client, store.experiment_id, child, each.run.name, attempt, log_text)
+                children[each.run.name] = child
+    except TrackingError as error:
+        comparison.errors.append(str(error))
+    else:
+        comparison.mlflow = {"uri": store.shown_uri, "run_id": parent, "children": children}
+
+
+def logged_predictions(run_id: str) -> list[tuple[str, bytes]]:
+    """Those of a child run, or of a parent's children with the reference first."""
+    try:
+        store = Store(create=False)
+        with store.explaining_failures(), TemporaryDirectory() as folder:
+            run = store.client.get_run(run_id)
+            if (version := int(run.data.tags.get(_FORMAT_TAG, 0))) != FORMAT_VERSION:
+                raise InputError(
+                    "Upgrade hima-dspy to read this run." if version else "hima-dspy did not log this run."
+                )
+            children = store.client.search_runs([run.info.experiment_id], f"tags.{_PARENT_TAG} = '{run_id}'")
+            runs = sorted(
+                children or [run],
+                key=lambda each: (each.info.run_name != run.data.params.get("reference"), each.info.start_time),
+            )
+            return [
+                (
+                    each.info.run_name,
+                    Path(store.client.download_artifacts(each.info.run_id, _PREDICTIONS, folder)).read_bytes(),
+                )
+                for each in runs
+            ]
+    except TrackingError as error:
+        is_missing = "RESOURCE_DOES_NOT_EXIST" in str(error)
+        raise InputError(
+            "The MLflow store has no such run, or not its predictions." if is_missing else str(error)
+        ) from None
+
+
+@contextmanager
+def _run(
+    store: Store, name: str, started_ns: int, tags: Mapping[str, str], ended_ns: int | None = None
+) -> Iterator[str]:
+    tags = {**tags, _FORMAT_TAG: str(FORMAT_VERSION), "mlflow.source.name": "hima-dspy evaluate"}
+    run_id = store.client.create_run(store.experiment_id, started_ns // 10**6, tags, name).info.run_id
+    status = "FAILED"
+    try:
+        yield run_id
+        status = "FINISHED"
+    finally:
+        store.client.set_terminated(run_id, status, ended_ns and ended_ns // 10**6)
+
+
+def _log(
+    store: Store, run_id: str, settings: Summary, figures: Mapping[str, float | None], files: Mapping[str, str | bytes]
+) -> None:
+    now = int(time.time() * 1000)
+    metrics = [Metric(name, value, now, 0) for name, value in figures.items() if value is not None]
+    store.client.log_batch(run_id, metrics, [Param(name, str(value)) for name, value in settings.items()])
+    with TemporaryDirectory() as folder:
+        for name, content in files.items():
+            Path(folder, name).write_bytes(content if isinstance(content, bytes) else content.encode())
+        store.client.log_artifacts(run_id, folder)
+
+
+def _metrics(run: Summary) -> dict[str, float | None]:
+    """MLflow groups its charts by what comes before a slash."""
+    figures = {"n": run["n"], "failed": run["failed"], **run["metrics"]}
+    figures |= {f"p_value/{name}": value for name, value in run["p_values"].items()}
+    figures |= {f"confusion/{name}": count for name, count in run["confusion"].items()}
+    for name, ends in run["intervals"].items():
+        figures |= {f"interval/{name}_{side}": end for side, end in zip(("low", "high"), ends or (), strict=False)}
+    for prefix, parts in (("item", run["items"]), ("cost", run["cost"])):
+        figures |= {f"{prefix}/{part}_{name}": value for part, own in parts.items() for name, value in own.items()}
+    for group in run["subgroups"]:
+        name = re.sub(r"\W+", "_", f"{group['column']}_{group['value']}", flags=re.ASCII)[:100]
+        figures |= {f"subgroup/{name}_{key}": group["metrics"][key] for key in ("mae", "pearson_r", "macro_f1")}
+    return figures | {"screens_flipped": run["flips"] and run["flips"]["share"]}
+
+
+def _without_messages(summary: Summary) -> dict[str, Any]:
+    """An error can name files and speakers."""
+    runs = [{**run, "failures": [{"id": each["id"]} for each in run["failures"]]} for run in summary["runs"]]
+    return {**summary, "runs": runs}
+
+
+def _code_hash() -> str:
+    package = Path(_version.__file__).parent
+    return fingerprint([file.read_text(encoding="utf-8") for file in sorted(package.rglob("*.py"))])

@@ -1,0 +1,93 @@
+"""One person's attempt as an MLflow trace: a span for each layer, and under it one for each call."""
+
+from collections import Counter
+from itertools import groupby
+from typing import Any
+
+from hima_dspy.core.trace import Trace
+from hima_dspy.evaluation.calls import Call
+from hima_dspy.evaluation.runner import Attempt
+
+LAYERS = ("Layer 1: ground the evidence", "Layer 2: score the items", "Layer 3: audit, revise, reconstruct")
+_LAYER_OF_STAGE = {"Grounding evidence": 0, "Scoring items": 1}
+_CALL_NAMES = {"Revising": "specialist (revision)"}
+
+
+def log_attempt(client: Any, experiment_id: str, run_id: str, name: str, attempt: Attempt, log_text: bool) -> None:
+    outcome, trace = attempt.outcome, attempt.trace
+    root = client.start_trace(
+        f"{name}: {outcome.id}",
+        "CHAIN",
+        inputs={"id": outcome.id, "gold_total": outcome.gold_total},
+        tags={"participant": outcome.id, "run": name},
+        experiment_id=experiment_id,
+        run_id=run_id,
+        start_time_ns=attempt.started_ns,
+    )
+
+    def log_call(call: Call, parent: Any) -> None:
+        label = _CALL_NAMES.get(call.stage, call.role)
+        span = client.start_span(label, root.trace_id, parent.span_id, "LLM", start_time_ns=call.started_ns)
+        cost = {
+            "seconds": round(call.seconds, 2),
+            "tokens_read": call.tokens_read,
+            "tokens_written": call.tokens_written,
+        }
+        if call.tokens_read is not None and call.tokens_written is not None:
+            usage = {"input_tokens": call.tokens_read, "output_tokens": call.tokens_written}
+            span.set_attribute("mlflow.chat.tokenUsage", {**usage, "total_tokens": sum(usage.values())})
+        client.end_span(root.trace_id, span.span_id, {**cost, "replayed": call.is_replayed}, end_time_ns=call.ended_ns)
+
+    calls = sorted(attempt.calls, key=lambda call: call.started_ns)
+    by_layer = {layer: list(own) for layer, own in groupby(calls, _layer)}
+    for call in by_layer.get(None, ()):
+        log_call(call, root)
+    reached = attempt.started_ns
+    for layer, results in enumerate(_layer_results(trace, log_text) if trace else [{}] * len(LAYERS)):
+        # A layer that had nothing to ask still ran.
+        if (own := by_layer.get(layer, [])) or results:
+            span = client.start_span(LAYERS[layer], root.trace_id, root.span_id, "AGENT", start_time_ns=reached)
+            for call in own:
+                log_call(call, span)
+            reached = max([reached + 1, *(call.ended_ns for call in own)])
+            client.end_span(root.trace_id, span.span_id, results, end_time_ns=reached)
+    scores = {
+        "total": outcome.total,
+        "screen_positive": outcome.positive,
+        "items": dict(outcome.items),
+        **attempt.notes,
+    }
+    client.end_trace(
+        root.trace_id,
+        {"failed_with": attempt.failure} if attempt.failure else scores,
+        status="ERROR" if attempt.failure else "OK",
+        end_time_ns=attempt.ended_ns,
+    )
+
+
+def _layer(call: Call) -> int | None:
+    """A baseline has no layers."""
+    return _LAYER_OF_STAGE.get(call.stage, 2) if call.stage else None
+
+
+def _layer_results(trace: Trace, log_text: bool) -> list[dict[str, Any]]:
+    method = trace.provenance.method
+    grounded = {
+        "units": len(trace.interview.units),
+        "links": dict(Counter(link.item.value for link in trace.links)),
+        "risk_flags": len(trace.risk_flags),
+    }
+    judged = {
+        each.item.value: {"score": each.score, "by": each.owner, "cited": [quote.unit for quote in each.quotes]}
+        for each in trace.provisional
+    }
+    if log_text:
+        grounded["risk_quotes"] = [flag.quote.text for flag in trace.risk_flags]
+        for each in trace.provisional:
+            judged[each.item.value]["quotes"] = [quote.text for quote in each.quotes]
+    verified = {
+        "findings": [f"{finding.item}: {finding.check}" for finding in trace.findings],
+        "changes": [f"{each.item}: {each.before} to {each.after} in {each.stage}" for each in trace.changes],
+        "statuses": {item.value: result.status for item, result in trace.items.items()},
+    }
+    return [grounded, judged, verified if method.audit or method.reconstruct else {}]

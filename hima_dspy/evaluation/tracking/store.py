@@ -1,0 +1,101 @@
+"""The MLflow store: SQLite under ./mlruns, unless MLFLOW_TRACKING_URI names another."""
+
+import logging
+import os
+import re
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from pathlib import Path
+
+import mlflow
+from filelock import FileLock
+
+from hima_dspy.core.errors import HimaError
+from hima_dspy.core.files import make_private_folder, write_private
+
+FOLDER = Path("mlruns")
+EXPERIMENT = "hima-dspy"
+_URI_VARIABLE = "MLFLOW_TRACKING_URI"
+_SQLITE = "sqlite:///"
+
+# MLflow narrates the making of its tables, and each run's address.
+for _name in ("mlflow", "alembic"):
+    logging.getLogger(_name).setLevel(logging.WARNING)
+os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")
+os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
+
+
+class TrackingError(HimaError):
+    """The MLflow store cannot be used."""
+
+
+class Store:
+    def __init__(self, *, create: bool = True) -> None:
+        """Opened before a study runs, so that a wrong address costs seconds."""
+        self.uri = os.environ.get(_URI_VARIABLE) or f"{_SQLITE}{FOLDER.resolve() / 'mlflow.db'}"
+        self._file = (
+            Path(self.uri.removeprefix(_SQLITE).partition("?")[0]).resolve() if self.uri.startswith(_SQLITE) else None
+        )
+        if self._file and not create and not self._file.exists():
+            raise TrackingError(
+                f"There is no MLflow store at {self._file}. Run from its project, or set {_URI_VARIABLE}."
+            )
+        with self.explaining_failures():
+            if self._file and not self._file.exists():
+                if not self._file.parent.exists():
+                    write_private(self._file.parent / ".gitignore", "*\n")
+                self._file.touch(mode=0o600)
+            with self._locked():
+                self.client = mlflow.MlflowClient(self.uri, self.uri)
+                self.experiment_id = self._experiment() if create else ""
+
+    @property
+    def shown_uri(self) -> str:
+        return re.sub(r"//[^/@]*@", "//", self.uri)
+
+    @contextmanager
+    def explaining_failures(self) -> Iterator[None]:
+        try:
+            yield
+        except HimaError:
+            raise
+        except Exception as error:  # MLflow passes on the errors of SQLAlchemy and of HTTP clients.
+            cause = getattr(error, "strerror", None) or getattr(error, "error_code", None) or type(error).__name__
+            raise TrackingError(
+                f"Cannot use the MLflow store {self.shown_uri} ({cause}). Set {_URI_VARIABLE} to a server or to "
+                "sqlite:///FILE, or pass --no-tracking."
+            ) from (error if os.environ.get("HIMA_DEBUG") else None)
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """Traces go to MLflow's global address, whichever client starts them, so it is borrowed for the while."""
+        earlier = mlflow.get_tracking_uri() if mlflow.is_tracking_uri_set() else None
+        variable = os.environ.get(_URI_VARIABLE)
+        with self.explaining_failures(), self._locked():
+            mlflow.set_tracking_uri(self.uri)
+            try:
+                yield
+            finally:
+                mlflow.flush_trace_async_logging()
+                mlflow.set_tracking_uri(None if earlier == variable else earlier)
+                os.environ.pop(_URI_VARIABLE, None)
+                os.environ.update({_URI_VARIABLE: variable} if variable else {})
+
+    def _locked(self) -> AbstractContextManager[object]:
+        """Two processes that make the tables together crash, and two that write may time out."""
+        return FileLock(f"{self._file}.lock") if self._file else nullcontext()
+
+    def _experiment(self) -> str:
+        name = os.environ.get("MLFLOW_EXPERIMENT_NAME") or EXPERIMENT
+        if experiment := self.client.get_experiment_by_name(name):
+            if experiment.lifecycle_stage != "active":
+                raise TrackingError(
+                    f"The MLflow experiment '{name}' was deleted. Restore it, or set MLFLOW_EXPERIMENT_NAME."
+                )
+            return str(experiment.experiment_id)
+        artifacts = self._file and self._file.parent / "artifacts"
+        if artifacts:
+            make_private_folder(artifacts)
+        # The tag opens MLflow's interface on runs and their metrics.
+        tags = {"mlflow.experimentKind": "custom_model_development"}
+        return str(self.client.create_experiment(name, artifacts.as_uri() if artifacts else None, tags))

@@ -1,0 +1,64 @@
+import json
+
+import pytest
+from click.testing import CliRunner
+
+import hima_dspy
+from hima_dspy.cli.main import main
+from tests.support.files import write
+from tests.support.scripted import ScriptedEngine
+
+FIRST = "id,gold_total,total\na,2,4\nb,12,6\nc,20,11\nd,5,5\n"
+
+
+def test_people_are_paired_by_id_and_a_blank_total_is_a_failure():
+    other = "Theirs\n\nTotal;ID;Gold total\n19,5;c;20\nNA;b;12\n2;a;2\n7;e;7\n"
+    summary = hima_dspy.compare([write("first.predictions.csv", FIRST), write("other.csv", other.encode("utf-16"))])
+    first, second = summary["runs"]
+    assert (first["name"], first["n"], second["n"], second["failed"]) == ("first", 4, 3, 1)
+    assert (second["paired"]["n"], second["paired"]["metrics"]["mae"], second["paired"]["reference"]["mae"]) == (
+        2,
+        0.25,
+        5.5,
+    )
+    assert (first["model"], summary["floor"]["guess"]) == ("not stated", 9.75)
+    assert "the 2 whom both scored" in summary["notes"][0]
+
+
+def test_a_studys_folder_gives_the_studys_figures(people):
+    options = {"methods": "hima,zero-shot", "interviewer": "hidden", "subgroups": "site", "track": False}
+    study = hima_dspy.evaluate(people, split="dev", model=ScriptedEngine().lm(), out="out", **options)
+    again = {run["name"]: run for run in hima_dspy.compare("out")["runs"]}
+    for run in study["runs"]:
+        assert again[run["name"]] == {**run, "cost": {}}
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("id,total\na,2", "gold_total"),
+        (FIRST.replace("12,6", "12,six"), "total in row 3"),
+        (FIRST.replace("12,6", "12,-99"), "total in row 3"),
+        (FIRST.replace("12,6", "12,6,5"), "more cells"),
+        (FIRST + "a,2,9", "Row 6 repeats"),
+        (FIRST.replace("12,6", "13,6"), "first being b"),
+        ("id,gold_total,total\nz,1,1", "no id in common"),
+        ("id,gold_total,total,sleep\na,2,4,4", "sleep in row 2"),
+        ("id,gold_total,total,format\na,2,4,2", "later version"),
+    ],
+)
+def test_a_bad_file_is_named_with_its_cause(content, cause):
+    result = CliRunner().invoke(main, ["compare", write("first.csv", FIRST), write("other.csv", content)])
+    assert result.exit_code == 1
+    assert "other" in result.stderr
+    assert cause in result.stderr
+
+
+def test_files_of_one_name_stay_apart_and_names_stay_text(tmp_path):
+    paths = [write(f"{folder}/$a_b|[c].csv", FIRST) for folder in "xy"]
+    result = CliRunner().invoke(main, ["compare", *paths, "--json", "--export", "out"])
+    first, second = json.loads(result.stdout)["runs"]
+    assert first["name"] != second["name"]
+    assert set(second["p_values"].values()) == {1}
+    assert r"\$a\_b\|\[c\]" in (tmp_path / "out/results.md").read_text()
+    assert r"\$a\_b\textbar{}{[}c]" in (tmp_path / "out/results.tex").read_text()
