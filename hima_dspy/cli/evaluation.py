@@ -143,7 +143,7 @@ def _progress() -> Iterator[Callable[[str, int, int, "Attempt | None"], None]]:
         transient=True,
         disable=not sys.stderr.isatty(),
     )
-    task = bar.add_task("starting", total=None, left="")
+    task = bar.add_task("Starting", total=None, left="")
     pace, reported = _Pace(), set()
 
     def show(stage: str, done: int, steps: int, attempt: "Attempt | None") -> None:
@@ -155,7 +155,7 @@ def _progress() -> Iterator[Callable[[str, int, int, "Attempt | None"], None]]:
         )
         bar.update(task, description=printable(stage), completed=done, total=steps, left=left)
         if bar.disable and pace.is_line_due(done in (0, steps)):
-            note(f"{stage}: {done}/{steps} {left}".strip())
+            note(f"{stage}: {done}/{steps} {left}".strip() if steps else stage)
 
     with bar:
         yield show

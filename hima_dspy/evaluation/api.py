@@ -78,6 +78,7 @@ def evaluate(
         return study.estimate(is_served(str(model)) if is_name else not hasattr(model, "reader"))
     if out:
         check_writable(Path(out))
+    progress(f"Loading {model}" if is_name else "Starting", 0, 0, None)
     lm = load_model(model, **model_options) if is_name else model
     store = None
     if track:
@@ -91,7 +92,7 @@ def evaluate(
     if store:
         from hima_dspy.evaluation.tracking.runs import log_study
 
-        progress("logging to MLflow", 0, 1, None)
+        progress("Logging to MLflow", 0, 0, None)
         log_study(store, comparison, finished, log_text)
     traces = {each.run.name: [one.trace for one in each.attempts if one.trace] for each in finished if save_traces}
     return write_results(comparison, Path(out), traces) if out else comparison.summary()

@@ -141,7 +141,7 @@ def prepare_study(
     subjects = []
     for person, own in zip(people, groups, strict=True):
         subjects.append(sample.read_subject(person, own, recover))
-        progress("reading", len(subjects), len(people), None)
+        progress("Reading", len(subjects), len(people), None)
     if warned := sum(bool(each.interview and each.interview.warnings) for each in subjects):
         notes.append(
             f"Something was assumed or repaired in reading {warned} transcripts; 'hima-dspy turns' shows what."

@@ -53,9 +53,16 @@ def read_content(path: Path, content: bytes, speaker: str) -> Transcript:
         return Transcript(textgrid.read_textgrid(text, speaker, warnings), warnings)
     if elan.is_elan(text):
         return Transcript(elan.read_elan(path, warnings), warnings)
-    if json_turns.is_json(text) or (path.suffix.lower() in (".json", ".jsonl") and not has_speakers(text)):
+    if _is_json(path, text):
         return Transcript(json_turns.read_json(text, warnings), warnings)
     return _from_text(path, text, warnings)
+
+
+def _is_json(path: Path, text: str) -> bool:
+    if path.suffix.lower() in (".json", ".jsonl"):
+        return json_turns.is_json(text) or not has_speakers(text)
+    # A typed transcript can open with a title in brackets and quotation marks, but its turns are not quoted.
+    return json_turns.is_json(text) and not re.search(r"^[^\W\d][\w .]{0,40}: ", text, re.MULTILINE)
 
 
 def _from_text(path: Path, text: str, warnings: list[str]) -> Transcript:

@@ -38,6 +38,7 @@ CLEAN = "Doctor: How is the café?\nPatient: Closed. I don\u2019t go out.\n"
         "Participant: P07\nInterviewer: Dr Ames\n" + CLEAN.replace("Patient", "P").replace("Doctor", "I"),
         "Subject: Intake interview\n" + CLEAN.replace("Patient", "Sam"),
         CLEAN.replace("Patient:", "\x1b[31m\u200bPatient:\x1b[0m"),
+        '["Second visit"]\n' + CLEAN,
         "Second visit\nDate: 3 May\n\n" + CLEAN,
         "Interviewer: Jo Bloggs\nParticipant: P07\nDate: 3 May\n\n" + CLEAN,
     ],
