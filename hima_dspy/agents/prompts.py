@@ -68,18 +68,20 @@ class Prompts(Frozen):
             values = {**self.shared.rubrics[about].model_dump(), **values}
         try:
             return _compiled(template).render(**dict(self.shared), **values).strip()
-        except TemplateError as error:
-            opening = first_words(template, 8)
-            raise PromptError(f"Prompts '{self.name}': {error.message} in the template '{opening}'.") from None
+        except Exception as error:
+            # A template is a small program, and Python's own messages could quote the values.
+            cause = error.message if isinstance(error, TemplateError) else f"a {type(error).__name__}"
+            raise PromptError(f"Prompts '{self.name}': {cause} in the template '{first_words(template, 8)}'.") from None
 
 
 def load_prompts(variant: str | Path = defaults.PROMPTS) -> Prompts:
     """`variant` is the name of a shipped variant or of one in ./signatures, or a folder."""
     shipped = files("hima_dspy.signatures")
     names = sorted(each.name for each in shipped.iterdir() if each.is_dir() and not each.name.startswith("_"))
-    folder = shipped / str(variant) if variant in names else Path(variant)
-    if not folder.is_dir() and (own := Path("signatures", variant)).is_dir():
-        folder = own
+    # The user's own folder outranks a shipped one, so that a new release cannot take its name.
+    own = [each for each in (Path(variant), Path("signatures", variant)) if any(each.glob("*.y*ml"))]
+    is_shipped = variant == defaults.PROMPTS or (variant in names and not own)
+    folder = shipped / str(variant) if is_shipped else next(iter(own), Path(variant))
     if not folder.is_dir():
         raise PromptError(
             f"There is no prompt variant '{variant}'. Copy the files that you want to change into a folder such as "

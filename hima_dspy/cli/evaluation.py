@@ -58,7 +58,7 @@ def run_evaluate(
         sys.exit(1 if summary["failures"] else 0)
     _show(summary, json)
     if flagged := list(dict.fromkeys(person for run in summary["runs"] for person in run["risk_flagged"])):
-        note(f"Risk flags were raised for {_some(flagged)}. 'hima-dspy assess' or --save-traces shows the words.")
+        note(f"Risk flags were raised for {_some(flagged)}. A run with --save-traces shows the words.")
     if tracked := summary["mlflow"]:
         note(f"Logged as MLflow run {tracked['run_id']}. To see it: mlflow ui --backend-store-uri {tracked['uri']}")
     sys.exit(1 if summary["errors"] or any(run["failed"] for run in summary["runs"]) else 0)

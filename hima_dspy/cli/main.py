@@ -120,6 +120,11 @@ def evaluate(dataset: Path, **options: Any) -> None:
     """Run methods over a labelled split, measure them, and log to MLflow."""
     from hima_dspy.cli.evaluation import run_evaluate
 
+    if options["experiment"]:
+        # A variable or hima.toml is often meant for another command, so only a flag outranks the experiment.
+        source = click.get_current_context().get_parameter_source
+        designed = ("split", "method", "prompts", "interviewer", "reference")
+        options |= {name: None for name in designed if source(name) != click.core.ParameterSource.COMMANDLINE}
     run_evaluate(dataset, **options)
 
 

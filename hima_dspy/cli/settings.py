@@ -93,12 +93,17 @@ def read_settings(group: click.Group) -> dict[str, dict[str, Any]]:
         return {}
     except (OSError, ValueError) as error:
         raise click.UsageError(f"{SETTINGS_FILE} cannot be read: {error}") from None
-    known = {
-        each.name: each
-        for command in group.commands.values()
-        for each in command.params
-        if isinstance(each, click.Option)
+    options = {
+        name: {each.name: each for each in command.params if isinstance(each, click.Option)}
+        for name, command in group.commands.items()
     }
+    sections = {name: own for name, own in content.items() if name in options and isinstance(own, dict)}
+    every_option = {name: each for own in options.values() for name, each in own.items()}
+    shared = _settings({key: value for key, value in content.items() if key not in sections}, every_option)
+    return {name: shared | _settings(sections.get(name, {}), own) for name, own in options.items()}
+
+
+def _settings(content: dict[str, Any], known: dict[str, click.Option]) -> dict[str, Any]:
     settings = {}
     for key, value in content.items():
         if (setting := known.get(key.replace("-", "_"))) is None:
@@ -108,4 +113,4 @@ def read_settings(group: click.Group) -> dict[str, dict[str, Any]]:
             raise click.UsageError(f"{SETTINGS_FILE}: '{key}' takes a single word, number, true or false.")
         # As text, so that click checks it as it would check the command line.
         settings[str(setting.name)] = list(map(str, values)) if setting.multiple else str(value)
-    return dict.fromkeys(group.commands, settings)
+    return settings

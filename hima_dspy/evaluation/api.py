@@ -10,8 +10,8 @@ from hima_dspy.core.errors import UsageError
 from hima_dspy.core.files import check_writable
 from hima_dspy.core.method import Method
 from hima_dspy.evaluation.comparison import Comparison
-from hima_dspy.evaluation.earlier_runs import read_runs
-from hima_dspy.evaluation.exports import write_results
+from hima_dspy.evaluation.earlier_runs import read_runs, stored_summary, train_mean_of
+from hima_dspy.evaluation.exports import plot_files, result_files, run_files, write_results
 from hima_dspy.ingest.datasets.records import GoldRule
 
 if TYPE_CHECKING:
@@ -89,23 +89,33 @@ def evaluate(
         cache = os.environ.get("HIMA_CACHE_DIR") or CACHE_FOLDER
     finished = study.carry_out(lm, CallCache(Path(cache).expanduser() if cache else None), save_traces, progress)
     comparison = study.compare(finished)
+    if out:
+        # Before the logging, which takes a while and may be interrupted.
+        traces = {each.run.name: [one.trace for one in each.attempts if one.trace] for each in finished if save_traces}
+        write_results(comparison, Path(out), run_files(comparison, traces))
     if store:
         from hima_dspy.evaluation.tracking.runs import log_study
 
         progress("Logging to MLflow", 0, 0, None)
         log_study(store, comparison, finished, log_text)
-    traces = {each.run.name: [one.trace for one in each.attempts if one.trace] for each in finished if save_traces}
-    return write_results(comparison, Path(out), traces) if out else comparison.summary()
+        if out and not comparison.errors:
+            write_results(comparison, Path(out), result_files(comparison.summary()))
+    return comparison.summary()
 
 
 def compare(runs: str | Path | Sequence[str | Path], *, out: str | Path | None = None) -> dict[str, Any]:
     """Measure prediction files, `--out` folders or MLflow runs, and test each against the first."""
     notes: list[str] = []
-    found = read_runs([runs] if isinstance(runs, str | Path) else runs, notes)
-    comparison = Comparison(found, found[0], notes=notes)
+    given = [runs] if isinstance(runs, str | Path) else runs
+    found = read_runs(given, notes)
+    comparison = Comparison(found, found[0], train_mean_of(given[0]), notes=notes)
     if out:
+        if stored_summary(Path(out)).get("dataset"):
+            raise UsageError(f"{out} holds a study's results, which would be replaced. Choose another folder.")
         check_writable(Path(out))
-    return write_results(comparison, Path(out), with_predictions=False) if out else comparison.summary()
+        summary = comparison.summary()
+        write_results(comparison, Path(out), {**result_files(summary), **plot_files(comparison)})
+    return comparison.summary()
 
 
 def _listed(given: object) -> Sequence[Any]:

@@ -1,8 +1,11 @@
 """Finished model calls on disk, so that a killed run resumes, and methods share the calls they have in common."""
 
 import logging
+import threading
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
+from weakref import WeakValueDictionary
 
 from pydantic import ValidationError
 
@@ -11,6 +14,7 @@ from hima_dspy.core.frozen import Frozen, fingerprint
 
 logger = logging.getLogger(__name__)
 
+# Raise it too when the code that turns token probabilities into outputs changes.
 FORMAT_VERSION = 1
 
 
@@ -31,6 +35,13 @@ class CallCache:
     def __init__(self, folder: Path | None) -> None:
         self._folder = folder and folder / "calls" / f"v{FORMAT_VERSION}"
         self._memory: dict[tuple[str, str], StoredCall] = {}
+        self._claims: WeakValueDictionary[tuple[str, str], threading.Lock] = WeakValueDictionary()
+        self._lock = threading.Lock()
+
+    def claiming(self, person: str, key: str) -> AbstractContextManager[object]:
+        """Two like calls at once could get different replies, and a resumed run would replay only one."""
+        with self._lock:
+            return self._claims.setdefault((person, key), threading.Lock())
 
     def get(self, person: str, key: str) -> StoredCall | None:
         if (person, key) in self._memory or not self._folder:

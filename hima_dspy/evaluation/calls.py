@@ -1,5 +1,6 @@
 """The adapter that `evaluate` puts in front of the model: it replays finished calls, and notes what each one cost."""
 
+import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,9 +15,11 @@ from hima_dspy.core.frozen import fingerprint
 from hima_dspy.core.seam import PROBABILITIES, REFUSED, TOKENS
 from hima_dspy.evaluation.call_cache import CallCache, StoredCall
 from hima_dspy.models.adapter import HimaAdapter
-from hima_dspy.models.schema import to_outputs
-from hima_dspy.models.slots import passages, role_wording, slots_of, usable_demos
+from hima_dspy.models.schema import reply_schema, to_outputs
+from hima_dspy.models.slots import Slot, passages, role_wording, slots_of, usable_demos
 
+# A reply that was cut off is never stored, so a higher limit changes none that was.
+_NO_BEARING_ON_REPLY = ("api_key", "max_tokens", "timeout")
 _ROLES = {
     "GroundExchange": "grounding",
     "ScoreItems": "specialist",
@@ -72,19 +75,20 @@ class StudyAdapter(HimaAdapter):
     ) -> list[dict[str, Any]]:
         ledger, started = _LEDGER.get(), time.time_ns()
         key = self._key(lm, lm_kwargs, signature, demos, inputs)
-        stored = self._cache.get(ledger.person, key)
-        outputs = stored and _replayed(stored, signature, inputs)
-        is_replayed = bool(outputs)
-        if not (stored and outputs):
-            outputs = self._answer(lm, lm_kwargs, signature, demos, inputs)
-            stored = StoredCall(
-                outputs=to_jsonable_python({name: outputs[name] for name in signature.output_fields}),
-                probabilities=outputs[PROBABILITIES],
-                refused=outputs[REFUSED],
-                tokens=outputs[TOKENS],
-                seconds=(time.time_ns() - started) / 1e9,
-            )
-            self._cache.put(ledger.person, key, stored)
+        with self._cache.claiming(ledger.person, key):
+            stored = self._cache.get(ledger.person, key)
+            outputs = stored and _replayed(stored, signature, inputs)
+            is_replayed = bool(outputs)
+            if not (stored and outputs):
+                outputs = self._answer(lm, lm_kwargs, signature, demos, inputs)
+                stored = StoredCall(
+                    outputs=to_jsonable_python({name: outputs[name] for name in signature.output_fields}),
+                    probabilities=outputs[PROBABILITIES],
+                    refused=outputs[REFUSED],
+                    tokens=outputs[TOKENS],
+                    seconds=(time.time_ns() - started) / 1e9,
+                )
+                self._cache.put(ledger.person, key, stored)
         task = role_wording(signature).task
         ledger.calls.append(
             Call(
@@ -111,10 +115,17 @@ class StudyAdapter(HimaAdapter):
             for name, each in signature.fields.items()
         ]
         examples = [{name: demo[name] for name in signature.fields} for demo in usable_demos(signature, demos)]
-        explains = self.explain or model.reading == "generate"
-        return fingerprint(
-            model, lm_kwargs, explains, signature.instructions, fields, examples, passages(signature, inputs)
-        )
+        given = passages(signature, inputs)
+        reading = self.explain if model.reading == "score" else _request_settings(lm, slots_of(signature, given))
+        return fingerprint(model, lm_kwargs, reading, signature.instructions, fields, examples, given)
+
+
+def _request_settings(lm: Any, slots: list[Slot]) -> list[object]:
+    """All else that shapes a served reply. litellm takes a provider's address from variables too."""
+    sampling = {name: repr(value) for name, value in lm.kwargs.items() if name not in _NO_BEARING_ON_REPLY}
+    provider = lm.model.rpartition("/")[0].partition("/")[0].upper() or "OPENAI"
+    addresses = [os.environ.get(f"{provider}_{name}") for name in ("API_BASE", "BASE_URL")]
+    return [sampling, addresses, reply_schema(slots)]
 
 
 def _replayed(stored: StoredCall, signature: Any, inputs: dict[str, Any]) -> dict[str, Any] | None:

@@ -13,6 +13,7 @@ from hima_dspy.evaluation.outcomes import Outcome, Run, paired
 from hima_dspy.evaluation.significance import TESTED, p_values
 
 FORMAT_VERSION = 1
+TRAIN_SPLIT = "the train split"
 FLOOR = "guess the mean"
 
 
@@ -89,7 +90,7 @@ class Comparison:
         return {
             "name": FLOOR,
             "guess": guess,
-            "source": "the people scored" if self.train_mean is None else "the train split",
+            "source": "the people scored" if self.train_mean is None else TRAIN_SPLIT,
             "n": len(guessed),
             "failed": 0,
             "metrics": measure(guessed),

@@ -16,13 +16,13 @@ from hima_dspy.evaluation.interviewer import VIEWS
 from hima_dspy.evaluation.plan import Planned
 from hima_dspy.evaluation.runner import predict
 from hima_dspy.models import generating, scoring
-from hima_dspy.models.schema import to_outputs
+from hima_dspy.models.schema import MAX_PROSE_CHARACTERS, MAX_TEXT_CHARACTERS, to_outputs
 from hima_dspy.models.slots import Slot, passages, slots_of
 
 CHARACTERS_PER_TOKEN = 4
 REMARK_TOKENS = 15
 # Whether a stand-in gives every optional output, and how far along each list of options it chooses.
-_HABITS = ((False, 0.0), (True, 0.5), (True, 1.0))
+HABITS = ((False, 0.0), (True, 0.5), (True, 1.0))
 _COUNTS = ("calls", "tokens_read", "tokens_written")
 
 
@@ -30,8 +30,7 @@ def estimate_runs(
     runs: Sequence[Planned], interviews: Sequence[Interview], examples: Sequence[Example], is_served: bool
 ) -> list[dict[str, Any]]:
     """For each run, the least and most of each count. A call that an earlier run makes too is counted there."""
-    lm = dspy.BaseLM("stand-in", cache=False)
-    adapters = [_StandIn(*habit, is_served) for habit in _HABITS]
+    adapters = [StandIn(*habit, is_served) for habit in HABITS]
     estimates = []
     for run in runs:
         programs = [run.program(adapter, examples) for adapter in adapters]
@@ -40,24 +39,25 @@ def estimate_runs(
             # Someone who has no such view fails in the real run, and costs nothing.
             with suppress(InputError):
                 seen = VIEWS[run.interviewer](interview) if run.interviewer else interview
-                counts = [_count(program, lm, seen) for program in programs]
+                counts = [count_calls(program, seen) for program in programs]
                 for name, values in zip(_COUNTS, zip(*counts, strict=True), strict=True):
                     totals[name] = [totals[name][0] + min(values), totals[name][1] + max(values)]
         estimates.append({"name": run.name, **totals})
     return estimates
 
 
-def _count(program: Any, lm: Any, interview: Interview) -> tuple[int, int, int]:
+def count_calls(program: Any, interview: Interview) -> tuple[int, int, int]:
     ledger = Ledger(interview.id)
-    predict(program, lm, interview, ledger)
+    predict(program, dspy.BaseLM("stand-in", cache=False), interview, ledger)
     made = [call for call in ledger.calls if not call.is_replayed]
     return len(made), sum(call.tokens_read or 0 for call in made), sum(call.tokens_written or 0 for call in made)
 
 
-class _StandIn(StudyAdapter):
+class StandIn(StudyAdapter):
     def __init__(self, is_talkative: bool, leaning: float, is_served: bool) -> None:
         super().__init__(CallCache(None))
-        self._is_talkative, self._leaning = is_talkative, leaning
+        self._is_talkative, self._leaning, self._is_served = is_talkative, leaning, is_served
+        self.first_prompt = ""
         self._exchange_text = (generating if is_served else scoring).exchange_text
 
     def concurrency(self, lm: Any) -> int:
@@ -68,7 +68,9 @@ class _StandIn(StudyAdapter):
     ) -> dict[str, Any]:
         slots = slots_of(signature, passages(signature, inputs))
         outputs = to_outputs(signature, slots, {slot.name: self._value(slot) for slot in slots})
-        tokens = [len(text) // CHARACTERS_PER_TOKEN for text in self._exchange_text(signature, inputs, outputs)]
+        read, written = self._exchange_text(signature, inputs, outputs)
+        self.first_prompt = self.first_prompt or read
+        tokens = [len(text) // CHARACTERS_PER_TOKEN for text in (read, written)]
         return {**outputs, PROBABILITIES: {}, REFUSED: [], TOKENS: tokens}
 
     def _value(self, slot: Slot) -> Any:
@@ -84,4 +86,6 @@ class _StandIn(StudyAdapter):
                 return list(slot.passage.choices) if self._is_talkative else []
             case "probability":
                 return 0.5
+        if self._is_served and self._is_talkative:
+            return "x" * (MAX_PROSE_CHARACTERS if slot.prose else MAX_TEXT_CHARACTERS)
         return "say " * (slot.prose.embedded_tokens if slot.prose else REMARK_TOKENS)

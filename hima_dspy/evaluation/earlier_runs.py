@@ -6,8 +6,11 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
 
 from hima_dspy.core.errors import InputError, UsageError
+from hima_dspy.evaluation.comparison import TRAIN_SPLIT
 from hima_dspy.evaluation.outcomes import NOT_STATED, Run, paired
 from hima_dspy.evaluation.predictions import SUFFIX, read_predictions
 from hima_dspy.ingest.datasets.reading import naming
@@ -52,14 +55,29 @@ def _files(source: str) -> list[tuple[str, bytes]]:
     files = sorted(file for file in path.glob(f"*{SUFFIX}") if not file.name.startswith("."))
     if not files:
         raise InputError(f"The folder holds no <name>{SUFFIX} file.")
-    with suppress(OSError, ValueError, LookupError, TypeError):
-        reference = json.loads((path / SUMMARY_FILE).read_bytes())["reference"]
-        files.sort(key=lambda file: _name(file) != reference)
+    # Files of an earlier study may linger in the folder.
+    if summary := stored_summary(path):
+        names = sorted((run["name"] for run in summary["runs"]), key=lambda name: name != summary["reference"])
+        files = [file for name in names for file in files if _name(file) == name] or files
     return [(_name(file), read_bytes(file)) for file in files]
 
 
+def stored_summary(folder: Path) -> dict[str, Any]:
+    """Empty unless we wrote results there."""
+    with suppress(OSError, ValueError):
+        summary = json.loads((folder / SUMMARY_FILE).read_bytes())
+        if isinstance(summary, dict) and {"runs", "reference", "floor", "dataset"} <= summary.keys():
+            return summary
+    return {}
+
+
+def train_mean_of(source: str | Path) -> float | None:
+    floor = stored_summary(Path(source)).get("floor", {})
+    return floor["guess"] if floor.get("source") == TRAIN_SPLIT else None
+
+
 def _name(path: Path) -> str:
-    return path.stem.removesuffix(Path(SUFFIX).stem)
+    return unquote(path.stem.removesuffix(Path(SUFFIX).stem))
 
 
 def _check_comparable(run: Run, reference: Run, notes: list[str]) -> None:
@@ -77,3 +95,5 @@ def _check_comparable(run: Run, reference: Run, notes: list[str]) -> None:
         )
     if (count := len(paired(run, reference)[0])) < max(len(run.scored), len(reference.scored)):
         notes.append(f"{both} scored different people. Their tests use the {count} whom both scored.")
+    if absent := sorted(labels.keys() - {each.id for each in run.outcomes}):
+        notes.append(f"{run.name} has no row for {len(absent)} people: {', '.join(absent)}.")

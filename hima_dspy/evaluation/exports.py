@@ -34,31 +34,31 @@ def result_files(summary: Summary) -> dict[str, str | bytes]:
     }
 
 
-def write_results(
-    comparison: Comparison,
-    folder: Path,
-    traces: Mapping[str, Sequence[Trace]] | None = None,
-    *,
-    with_predictions: bool = True,
-) -> dict[str, Any]:
-    """Returns the summary. A file that cannot be written is named in it, since the figures are worth keeping."""
+def plot_files(comparison: Comparison) -> dict[str, str | bytes]:
     summary = comparison.summary()
-    files: dict[str, str | bytes] = {}
-    if with_predictions:
-        files |= {file_name(run.name) + SUFFIX: predictions_csv(run) for run in comparison.runs}
-    files |= result_files(summary)
-    files |= {f"plots/{name}": plot for name, plot in comparison_plots(summary).items()}
+    files: dict[str, str | bytes] = {f"plots/{name}": plot for name, plot in comparison_plots(summary).items()}
     for run, figures in zip(comparison.runs, summary["runs"], strict=True):
         files |= {f"plots/{file_name(run.name)}.{name}": plot for name, plot in run_plots(run, figures).items()}
+    return files
+
+
+def run_files(comparison: Comparison, traces: Mapping[str, Sequence[Trace]]) -> dict[str, str | bytes]:
+    """All that `evaluate --out` writes, the most valuable first."""
+    files: dict[str, str | bytes] = {file_name(run.name) + SUFFIX: predictions_csv(run) for run in comparison.runs}
+    files |= result_files(comparison.summary()) | plot_files(comparison)
+    for name, own in traces.items():
+        folder = f"{file_name(name)}.traces"
+        files |= {f"{folder}/{file_name(each.id)}.trace.json": each.model_dump_json(indent=1) + "\n" for each in own}
+    return files
+
+
+def write_results(comparison: Comparison, folder: Path, files: Mapping[str, str | bytes]) -> None:
+    """A failure is added to the comparison's errors, since its figures are still worth showing."""
     try:
         for name, content in files.items():
             write_private(folder / name, content)
-        for name, own in (traces or {}).items():
-            for trace in own:
-                trace.save(folder / f"{file_name(name)}.traces" / f"{file_name(trace.id)}.trace.json")
     except OSError as error:
-        summary["errors"] = [*summary["errors"], f"Cannot write in {folder}: {error.strerror}. Choose another --out."]
-    return summary
+        comparison.errors.append(f"Cannot write in {folder}: {error.strerror}. Choose another folder.")
 
 
 def file_name(name: str) -> str:
@@ -92,7 +92,7 @@ def _latex(table: Table) -> str:
 
 def _tidy_csv(summary: Summary) -> str:
     """One figure a row, unrounded."""
-    columns = "run subset metric value low high p_value n failed label gold_rule model".split()
+    columns = "run subset metric value low high p_value paired_n n failed label gold_rule model".split()
     table = StringIO()
     writer = csv.DictWriter(table, columns, lineterminator="\n")
     writer.writeheader()
@@ -109,7 +109,9 @@ def _tidy_csv(summary: Summary) -> str:
 def _figures(run: Summary) -> Iterator[dict[str, Any]]:
     for name, value in run["metrics"].items():
         low, high = run["intervals"][name] or (None, None)
-        yield {"metric": name, "value": value, "low": low, "high": high, "p_value": run.get("p_values", {}).get(name)}
+        p_value = run.get("p_values", {}).get(name)
+        test = {} if p_value is None else {"p_value": p_value, "paired_n": run["paired"]["n"]}
+        yield {"metric": name, "value": value, "low": low, "high": high, **test}
     for item, figures in run["items"].items():
         for name in ("mae", "kappa"):
             yield {"subset": f"item: {item}", "metric": name, "value": figures[name], "n": figures.get("n")}

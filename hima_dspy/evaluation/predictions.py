@@ -1,18 +1,24 @@
 """Prediction files: ours, and anyone's CSV with `id`, `gold_total` and `total`."""
 
 import csv
+import re
 from collections.abc import Sequence
 from io import StringIO
+from typing import get_args
 
 from hima_dspy.core.errors import InputError
 from hima_dspy.core.phq8 import CUT_OFF, MAX_SCORE, MAX_TOTAL, Item
 from hima_dspy.evaluation.outcomes import NOT_STATED, Outcome, Run
+from hima_dspy.ingest.datasets.records import Questionnaire
 from hima_dspy.ingest.tables import Row, Table, column_key, read_number, read_table
 from hima_dspy.ingest.turn_table import guarded, unguarded
 
 SUFFIX = ".predictions.csv"
 FORMAT_VERSION = 1
 MAX_PHQ9_TOTAL = MAX_TOTAL + MAX_SCORE
+# An unclipped regressor strays a little past the scale. Further out, a number is a code for "missing".
+_TOTAL_OVERSHOOT = 5
+_ITEM_OVERSHOOT = 0.99
 _GROUP = "group:"
 _ID_KEYS = ("id", "participantid")
 _MISSING = frozenset({"", "#n/a", "-", ".", "n/a", "na", "nan", "none", "null"})
@@ -71,7 +77,8 @@ def read_predictions(name: str, content: bytes, notes: list[str]) -> Run:
         name,
         tuple(outcomes.values()),
         model=stated("model") or NOT_STATED,
-        label=stated("label") or NOT_STATED,
+        # In other people's files, "label" is often the true class.
+        label=stated("label") if stated("label") in get_args(Questionnaire) else NOT_STATED,
         gold_rule="flag" if stated("goldrule") == "flag" or not is_by_total else "total",
         rerun_of=stated("rerunof") or None,
     )
@@ -82,19 +89,23 @@ def _is_header(keys: Sequence[str]) -> bool:
 
 
 def _outcome(table: Table, row: Row) -> Outcome | None:
-    def number(column: str, most: float, *, is_whole: bool = False) -> float | None:
+    def number(column: str, most: float, overshoot: float = 0) -> float | None:
         cell = row[table.column(column_key(column))]
         if cell.casefold() in _MISSING:
             return None
         value = read_number(cell)
-        if value is None or not 0 <= value <= most or (is_whole and not value.is_integer()):
-            kind = "a whole number" if is_whole else "a number"
-            raise InputError(f"The {column} in row {row.number} must be {kind} from 0 to {most}, or empty if missing.")
+        if value is None or not -overshoot <= value <= most + overshoot:
+            raise InputError(
+                f"The {column} in row {row.number} must be a number from 0 to {most}, or empty if missing."
+            )
         return int(value) if value.is_integer() else value
 
     def scores(prefix: str) -> dict[Item, int]:
-        found = {item: number(f"{prefix}{item}", MAX_SCORE, is_whole=True) for item in Item}
-        return {item: int(score) for item, score in found.items() if score is not None}
+        """Item figures need whole scores, so a regressor's fractions are passed over."""
+        found = {item: number(f"{prefix}{item}", MAX_SCORE, _ITEM_OVERSHOOT) for item in Item}
+        return {
+            item: int(score) for item, score in found.items() if score is not None and score in range(MAX_SCORE + 1)
+        }
 
     if (read_number(row[table.column("format")]) or 0) > FORMAT_VERSION:
         raise InputError("A later version of hima-dspy wrote this file. Upgrade to read it.")
@@ -107,10 +118,17 @@ def _outcome(table: Table, row: Row) -> Outcome | None:
     if not (person := unguarded(row[table.column(*_ID_KEYS)])):
         raise InputError(f"Row {row.number} has no id.")
     # A column of flags counts only where the file says that they are the gold rule.
-    flag = number("gold_positive", 1, is_whole=True) if row[table.column("goldrule")] == "flag" else None
-    total, risk_flags = number("total", MAX_PHQ9_TOTAL), read_number(row[table.column("riskflags")])
+    flag = number("gold_positive", 1) if row[table.column("goldrule")] == "flag" else None
+    # Some programs write 0 for a person whom they failed on.
+    has_failed = (
+        row[table.column("error")].casefold() not in {*_MISSING, "false"}
+        and read_number(row[table.column("error")]) is None
+    )
+    total = None if has_failed else number("total", MAX_PHQ9_TOTAL, _TOTAL_OVERSHOOT)
+    risk_flags = read_number(row[table.column("riskflags")])
     return Outcome(
-        id=person,
+        # A column of ids with a gap in it comes out of pandas as 300.0.
+        id=re.sub(r"^(\d+)\.0$", r"\1", person),
         gold_total=gold_total,
         gold_positive=gold_total >= CUT_OFF if flag is None else bool(flag),
         total=total,
@@ -122,5 +140,5 @@ def _outcome(table: Table, row: Row) -> Outcome | None:
             if name.startswith(_GROUP) and row[column]
         },
         risk_flags=None if risk_flags is None else int(risk_flags),
-        error="The file gives no total." if total is None else "",
+        error="The file gives an error, or no total." if total is None else "",
     )

@@ -1,7 +1,6 @@
 """Paired, one-tailed tests that a run is better than the reference, as in the paper."""
 
 from collections.abc import Sequence
-from warnings import catch_warnings
 
 import numpy as np
 from scipy import stats
@@ -34,14 +33,12 @@ def p_values(run: Sequence[Outcome], reference: Sequence[Outcome]) -> Figures:
     }
 
 
-def _smaller_errors(own: Array, theirs: Array) -> float | None:
-    if (own == theirs).all():
-        return 1.0
-    if len(own) < 2:
-        return None
-    # SciPy warns when every difference is the same, and still gives the limit of 0 or 1.
-    with catch_warnings(action="ignore"):
-        return float(stats.ttest_rel(own, theirs, alternative="less").pvalue)
+def _smaller_errors(own: Array, theirs: Array) -> float:
+    gains = theirs - own
+    if np.allclose(gains, gains[0]):
+        # With no spread the t-test is undefined, and would give 0 for two people. The sign test stands in.
+        return 0.5 ** len(gains) if gains[0] > _TIE else 1.0
+    return float(stats.ttest_rel(own, theirs, alternative="less").pvalue)
 
 
 def _mcnemar(is_right: Array, reference_is_right: Array) -> float:

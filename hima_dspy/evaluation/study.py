@@ -7,7 +7,7 @@ from typing import Any
 
 from hima_dspy import defaults
 from hima_dspy.agents.baselines.direct import Example
-from hima_dspy.api import demo_interview, turn_recovery
+from hima_dspy.api import turn_recovery
 from hima_dspy.core.errors import UsageError
 from hima_dspy.core.frozen import fingerprint
 from hima_dspy.core.method import Method
@@ -19,6 +19,7 @@ from hima_dspy.evaluation.dry_run import estimate_runs
 from hima_dspy.evaluation.experiments import Experiment, load_experiment
 from hima_dspy.evaluation.outcomes import Run
 from hima_dspy.evaluation.plan import THREE_SHOT, Planned, plan_runs, reference_name
+from hima_dspy.evaluation.preflight import check_runs, prompts_hash
 from hima_dspy.evaluation.runner import Attempt, cost_by_role, run_people
 from hima_dspy.ingest.datasets.loading import load_dataset
 from hima_dspy.ingest.datasets.records import GoldRule
@@ -79,11 +80,10 @@ class Study:
                 planned.rerun_of,
                 cost_by_role([call for attempt in attempts for call in attempt.calls]),
             )
-            roles = [module for _, module in program.named_sub_modules() if hasattr(module, "prompt_hash")]
             settings = {
                 "method": planned.method,
                 "prompts": planned.prompts.name,
-                "prompts_hash": fingerprint([role.prompt_hash() for role in roles]),
+                "prompts_hash": prompts_hash(program),
                 "interviewer": planned.interviewer or "shown",
                 "model": model.name,
                 "model_build": model.build,
@@ -126,14 +126,13 @@ def prepare_study(
         prompts, interviewer = prompts or design.prompts, interviewer or design.interviewer
     runs = plan_runs(methods or [defaults.METHOD], prompts or [defaults.PROMPTS], interviewer)
     reference = reference_name(runs, reference)
-    # A mistake in a template shows only when it is filled in, which could otherwise be hours into the study.
-    estimate_runs(runs, [demo_interview()], [Example("", "PHQ-8", 0, {"sleep": 0})], is_served=False)
+    notes: list[str] = []
+    check_runs(runs, notes)
     recover = turn_recovery(inventory, embedder)
 
     dataset = load_dataset(path, gold_rule=gold_rule)
     if split is None and len(dataset.splits) > 1:
         raise UsageError(f"Choose a --split: {', '.join(dataset.splits)}.")
-    notes: list[str] = []
     people = sample.labelled_people(dataset, split or dataset.splits[0], limit, notes)
     split = people[0].split
     groups = sample.subgroups(people, subgroups)
@@ -163,4 +162,8 @@ def prepare_study(
         "gold_rule": dataset.gold_rule,
         "hash": fingerprint(read),
     }
+    if (paper := design and design.paper_for(described)) and (len(subjects), gold_rule) != (paper.n, "total"):
+        notes.append(
+            f"The paper scored {paper.n} people by their totals, so its figures are not comparable with these."
+        )
     return Study(runs, reference, subjects, examples, described, sample.train_mean(dataset), design, notes)

@@ -41,8 +41,10 @@ def _schema(slot: Slot) -> dict[str, Any]:
             return {"type": "array", "items": ids, "maxItems": min(len(slot.options), MAX_CITATIONS)}
         case "probability":
             return {"type": "number", "enum": PROBABILITY_STEPS}
+        case "text" if slot.prose:
+            return {"type": "string", "minLength": 1, "maxLength": MAX_PROSE_CHARACTERS}
         case "text":
-            return {"type": "string", "maxLength": MAX_PROSE_CHARACTERS if slot.prose else MAX_TEXT_CHARACTERS}
+            return {"type": "string", "maxLength": MAX_TEXT_CHARACTERS}
 
 
 def parse_reply(text: str) -> dict[str, Any]:

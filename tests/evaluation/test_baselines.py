@@ -98,6 +98,9 @@ class TestAgentMental:
     def test_the_stopping_rule(self, people, need, calls):
         assert evaluate(people, "agentmental", follow_up_judge=says(need=need))[1]["cost"]["all"]["calls"] == calls
 
+    def test_an_empty_simulated_answer_is_not_scored(self, people):
+        assert evaluate(people, "agentmental", simulator=says(answer=" "))[1]["failed"] == 1
+
     def test_only_the_simulated_participant_sees_the_transcript(self, people):
         engine, _ = evaluate(people, "agentmental")
         assert {call.role for call in engine.calls if "zebracorn" in call.prompt} == {"profiler", "simulator"}

@@ -28,9 +28,23 @@ def test_people_are_paired_by_id_and_a_blank_total_is_a_failure():
 def test_a_studys_folder_gives_the_studys_figures(people):
     options = {"methods": "hima,zero-shot", "interviewer": "hidden", "subgroups": "site", "track": False}
     study = hima_dspy.evaluate(people, split="dev", model=ScriptedEngine().lm(), out="out", **options)
-    again = {run["name"]: run for run in hima_dspy.compare("out")["runs"]}
+    write("out/stale.predictions.csv", FIRST)
+    compared = hima_dspy.compare("out")
+    again = {run["name"]: run for run in compared["runs"]}
+    assert (len(again), compared["floor"]) == (4, study["floor"])
+    with pytest.raises(hima_dspy.UsageError, match="would be replaced"):
+        hima_dspy.compare("out", out="out")
     for run in study["runs"]:
         assert again[run["name"]] == {**run, "cost": {}}
+
+
+def test_a_regressors_file_as_pandas_writes_it():
+    theirs = "id,gold_total,total,sleep,label,error\n1.0,2,-0.5,0.4,0,\n2.0,12,0,0,1,timeout\n"
+    ours = write("ours.csv", "id,gold_total,total,label\n1,2,2,PHQ-8\n2,12,12,PHQ-8\n3,5,5,PHQ-8")
+    summary = hima_dspy.compare([ours, write("theirs.csv", theirs)])
+    run = summary["runs"][1]
+    assert (run["n"], run["failed"], run["paired"]["metrics"]["mae"]) == (1, 1, 2.5)
+    assert "no row for 1 people: 3" in summary["notes"][-1]
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@ import csv
 import json
 import shutil
 import stat
+import time
 from pathlib import Path
 
 import pytest
@@ -47,7 +48,7 @@ def test_figures_floor_and_subgroups(evaluate):
     hima, zero_shot = summary["runs"]
     # The labels are 3, 5, 11 and 13. The harness says 3 and zero-shot 0.
     assert (hima["n"], hima["metrics"]["mae"], zero_shot["metrics"]["mae"]) == (4, 5, 8)
-    assert (summary["reference"], hima["p_values"]["mae"], zero_shot["p_values"]["mae"]) == ("zero-shot", 0, None)
+    assert (summary["reference"], hima["p_values"]["mae"], zero_shot["p_values"]["mae"]) == ("zero-shot", 0.5**4, None)
     assert (summary["floor"]["guess"], summary["floor"]["metrics"]["mae"]) == (10, 4)
     assert [(group["value"], group["metrics"]["mae"]) for group in hima["subgroups"]] == [("a", 4), ("b", 6)]
     assert evaluate()["runs"][0]["subgroups"] == []
@@ -90,6 +91,7 @@ class TestOwnVariant:
         ("old", "new", "cause"),
         [
             ("previous.score", "previus.score", "previus"),
+            ("previous.score }} (", "previous.score + 'a' }} (", "TypeError"),
             ("instructions:", "instruction:", "instruction"),
             ("reply: |", "reply: [", "line"),
         ],
@@ -99,6 +101,21 @@ class TestOwnVariant:
         with pytest.raises(hima_dspy.UsageError, match=f"mine.*{cause}"):
             evaluate(prompts="default,mine")
         assert not engine.calls
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [("{passages: {case: '{transcript}'}}", "participant's words"), ("{instructions: Score it.}", "its examples")],
+)
+def test_a_variant_that_leaves_out_its_input_is_refused_even_under_a_shipped_name(evaluate, text, cause):
+    write("signatures/minimal/direct.yaml", f"rater: {text}")
+    with pytest.raises(hima_dspy.UsageError, match=cause):
+        evaluate(methods="three-shot", prompts="minimal")
+
+
+def test_a_variant_that_changes_nothing_is_pointed_out(evaluate):
+    notes = evaluate(methods="cot,zero-shot", prompts="default,minimal")["notes"]
+    assert [note.partition(":")[0] for note in notes] == ["cot+minimal has the same prompts as cot"]
 
 
 def test_reruns_hide_one_side_and_count_the_screens_that_flip(evaluate, engine):
@@ -143,6 +160,17 @@ class TestResuming:
         assert [requests_after(*place) for place in places] == [1, 1, 2, 3]
         write(people, Path(people).read_text().replace("zebracorndev0", "unicorn"))
         assert requests_after("m", server.url) == 4
+
+    def test_a_loaded_models_sampling_settings_are_part_of_the_key(self, evaluate, engine):
+        for top_p in (0.5, 0.5, 0.9):
+            evaluate(methods="zero-shot", limit=1, model=engine.lm(top_p=top_p))
+        assert len(engine.calls) == 2
+
+    def test_like_calls_at_one_time_get_one_answer(self, evaluate, engine, people):
+        write(people, 'id,split,text,phq8_total\na,dev,"Doctor: Low?\nPatient: Yes.\nDoctor: Low?\nPatient: Yes.",3')
+        engine.edits["grounding"] = lambda call, reply: time.sleep(0.2)
+        assert evaluate()["runs"][0]["cost"]["grounding"]["calls"] == 2
+        assert len(engine.calls_to("grounding")) == 1
 
     def test_the_cache_is_private_and_in_the_project_and_survives_damage(self, evaluate, engine, monkeypatch):
         monkeypatch.delenv("HIMA_CACHE_DIR")
@@ -254,6 +282,16 @@ class TestCommand:
     def test_the_papers_figures_stand_beside_no_other_corpus(self, command, people):
         result = command(people, "--experiment", "table3", "--split", "dev")
         assert (result.exit_code, "paper" in result.stdout) == (0, False)
+
+    def test_settings_can_be_for_one_command_and_never_replace_an_experiment(self, command, people):
+        def names(*more):
+            return [
+                run["name"] for run in json.loads(command(people, "--split", "dev", "--json", *more).stdout)["runs"]
+            ]
+
+        write("hima.toml", 'method = "no-audit"\nlimit = 1\n[evaluate]\nmethod = "cot,zero-shot"')
+        assert names() == ["cot", "zero-shot"]
+        assert names("--experiment", "table3") == list(load_experiment("table3").methods)
 
     def test_a_broken_archive_is_a_named_failure(self, command, tmp_path):
         corpora.build_daic_woz(tmp_path / "woz", corpora.invent_people(0, 3, 0))

@@ -11,6 +11,7 @@ import mlflow
 import pytest
 
 import hima_dspy
+from tests.support.files import write
 from tests.support.scripted import ScriptedEngine
 from tests.support.server import completion
 
@@ -87,6 +88,15 @@ def test_a_study_is_logged_whole_and_without_anyones_words(people):
     assert b"zebracorndev0" in stored("mlruns")
     (version,) = client.search_prompt_versions("hima-dspy.default.specialist")
     assert "You are a clinician" in version.template
+
+
+def test_a_method_of_many_calls_loses_no_span_and_subgroups_keep_their_own_figures(people):
+    write(people, "id,text,phq8_total,age\n" + "".join(f"{n},I am.,{n % 2},{'<>'[n % 2]}30\n" for n in range(12)))
+    model = ScriptedEngine(follow_up_judge=lambda call, reply: reply.update(need=2)).lm()
+    summary = hima_dspy.evaluate(people, methods="agentmental", model=model)
+    assert [len(trace.data.spans) for trace in traces_of(summary, "agentmental").values()] == [1 + 113] * 12
+    metrics = client_of(summary).get_run(summary["mlflow"]["children"]["agentmental"]).data.metrics
+    assert sorted(value for name, value in metrics.items() if name.startswith("subgroup/") and "mae" in name) == [0, 1]
 
 
 def test_a_store_that_cannot_be_opened_stops_the_study_before_it_starts(people, monkeypatch):

@@ -9,6 +9,7 @@ from hima_dspy.agents.program import Adapter
 from hima_dspy.agents.prompts import Prompts
 from hima_dspy.agents.role import one_line
 from hima_dspy.agents.signatures import Output
+from hima_dspy.core.errors import InvalidOutputError
 from hima_dspy.core.frozen import Frozen
 from hima_dspy.core.phq8 import Item, Score
 from hima_dspy.core.seam import Prose
@@ -78,6 +79,8 @@ class AgentMental(Baseline):
             last = (topic.exchanges or (finished[-1].exchanges if finished else []))[-1:]
             question = self.questioner(item, profile=profile, topic=topic, finished=finished, last=last)["question"]
             answer = self.simulator(transcript=transcript, topic=topic, question=question)["answer"]
+            if not answer:
+                raise InvalidOutputError("The simulated participant gave an empty answer. Use a stronger model.")
             topic.exchanges.append({"question": question, "answer": answer})
             topic.statements.append(self.extractor(item, answer=answer)["statement"])
             need, asked = self.follow_up_judge(item, topic=topic)["need"], len(topic.exchanges)

@@ -41,15 +41,13 @@ class _Expert:
 
 
 class MDAgents(Baseline):
-    def __init__(self, prompts: Prompts, adapter: Adapter, difficulty: Difficulty | None = None) -> None:
-        """`difficulty` replaces the triage."""
+    def __init__(self, prompts: Prompts, adapter: Adapter) -> None:
         super().__init__(adapter)
 
         def agent(name: str, outputs: Mapping[str, Output]) -> Agent:
             return Agent(name, prompts, prompts.mdagents[name], outputs)
 
         role, opinion = prose(ROLE_TOKENS), prose(OPINION_TOKENS)
-        self.difficulty = difficulty
         self.triage = agent("triage", {"difficulty": Output(Difficulty, CASE)})
         self.solo = ReasonFirst(prompts, adapter)
         self.recruiter = agent("recruiter", {f"expert_{number}": role for number in range(1, EXPERTS + 1)})
@@ -64,7 +62,7 @@ class MDAgents(Baseline):
         self.decision_maker = agent("decision_maker", SCORES)
 
     def judge(self, transcript: str, notes: dict[str, Any]) -> Mapping[str, Any]:
-        notes["difficulty"] = self.difficulty or self.triage(transcript=transcript)["difficulty"]
+        notes["difficulty"] = self.triage(transcript=transcript)["difficulty"]
         ways = {"basic": self.solo.judge, "intermediate": self._panel, "advanced": self._teams}
         return ways[notes["difficulty"]](transcript, notes)
 

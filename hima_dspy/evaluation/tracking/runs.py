@@ -58,6 +58,7 @@ def log_study(store: Store, comparison: Comparison, finished: Sequence["Finished
                     link_prompts(store.client, child, each.planned)
                     for attempt in each.attempts:
                         log_attempt(store.client, store.experiment_id, child, each.run.name, attempt, log_text)
+                    _check_traces(store, child, len(each.attempts))
                 children[each.run.name] = child
     except TrackingError as error:
         comparison.errors.append(str(error))
@@ -108,6 +109,20 @@ def _run(
         store.client.set_terminated(run_id, status, ended_ns and ended_ns // 10**6)
 
 
+def _check_traces(store: Store, run_id: str, expected: int) -> None:
+    """MLflow only warns when it fails to store a trace."""
+    stored, page = 0, None
+    while True:
+        found = store.client.search_traces(
+            locations=[store.experiment_id], run_id=run_id, include_spans=False, page_token=page
+        )
+        stored, page = stored + len(found), found.token
+        if not page:
+            break
+    if stored < expected:
+        raise TrackingError(f"MLflow stored only {stored} of a run's {expected} traces. See its warnings above.")
+
+
 def _log(
     store: Store, run_id: str, settings: Summary, figures: Mapping[str, float | None], files: Mapping[str, str | bytes]
 ) -> None:
@@ -130,7 +145,10 @@ def _metrics(run: Summary) -> dict[str, float | None]:
     for prefix, parts in (("item", run["items"]), ("cost", run["cost"])):
         figures |= {f"{prefix}/{part}_{name}": value for part, own in parts.items() for name, value in own.items()}
     for group in run["subgroups"]:
-        name = re.sub(r"\W+", "_", f"{group['column']}_{group['value']}", flags=re.ASCII)[:100]
+        # Few characters are allowed in a name. The others are spelled as numbers, so that "<30" and ">30" stay apart.
+        name = re.sub(
+            r"[^\w -]", lambda odd: f"_{ord(odd[0]):x}_", f"{group['column']} {group['value']}", flags=re.ASCII
+        )[:200]
         figures |= {f"subgroup/{name}_{key}": group["metrics"][key] for key in ("mae", "pearson_r", "macro_f1")}
     return figures | {"screens_flipped": run["flips"] and run["flips"]["share"]}
 
