@@ -1,10 +1,8 @@
 """One person's attempt as an MLflow trace: a span for each layer, and under it one for each call."""
 
 from collections import Counter
-from itertools import count, groupby
+from itertools import groupby
 from typing import Any
-
-import mlflow
 
 from hima_dspy.core.trace import Trace
 from hima_dspy.evaluation.calls import Call
@@ -12,7 +10,6 @@ from hima_dspy.evaluation.runner import Attempt
 
 LAYERS = ("Layer 1: ground the evidence", "Layer 2: score the items", "Layer 3: audit, revise, reconstruct")
 _LAYER_OF_STAGE = {"Grounding evidence": 0, "Scoring items": 1}
-_SPANS_PER_FLUSH = 200
 _CALL_NAMES = {"Revising": "specialist (revision)"}
 
 
@@ -28,8 +25,6 @@ def log_attempt(client: Any, experiment_id: str, run_id: str, name: str, attempt
         start_time_ns=attempt.started_ns,
     )
 
-    logged = count(1)
-
     def log_call(call: Call, parent: Any) -> None:
         label = _CALL_NAMES.get(call.stage, call.role)
         span = client.start_span(label, root.trace_id, parent.span_id, "LLM", start_time_ns=call.started_ns)
@@ -42,8 +37,6 @@ def log_attempt(client: Any, experiment_id: str, run_id: str, name: str, attempt
             usage = {"input_tokens": call.tokens_read, "output_tokens": call.tokens_written}
             span.set_attribute("mlflow.chat.tokenUsage", {**usage, "total_tokens": sum(usage.values())})
         client.end_span(root.trace_id, span.span_id, {**cost, "replayed": call.is_replayed}, end_time_ns=call.ended_ns)
-        if next(logged) % _SPANS_PER_FLUSH == 0:
-            mlflow.flush_trace_async_logging()
 
     calls = sorted(attempt.calls, key=lambda call: call.started_ns)
     by_layer = {layer: list(own) for layer, own in groupby(calls, _layer)}
@@ -70,8 +63,6 @@ def log_attempt(client: Any, experiment_id: str, run_id: str, name: str, attempt
         status="ERROR" if attempt.failure else "OK",
         end_time_ns=attempt.ended_ns,
     )
-    # MLflow queues spans, and drops them when the queue is full.
-    mlflow.flush_trace_async_logging()
 
 
 def _layer(call: Call) -> int | None:
