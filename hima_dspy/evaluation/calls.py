@@ -39,6 +39,8 @@ class Call:
     is_replayed: bool
     started_ns: int
     ended_ns: int
+    outputs: tuple[str, ...]
+    """Their names."""
 
 
 @dataclass
@@ -99,6 +101,7 @@ class StudyAdapter(HimaAdapter):
                 is_replayed,
                 started,
                 time.time_ns(),
+                tuple(signature.output_fields),
             )
         )
         return [outputs]

@@ -59,7 +59,9 @@ questioner:
   reply: *reply
   questions:
     question:
-      ask: Write only what you say to them, in under 20 words.
+      ask: Write only your question about the topic now, in under 15 words.
+      # Left to itself, a small model spends all its words on sympathy.
+      reply_start: I understand.
 
 extractor:
   instructions: |

@@ -6,18 +6,19 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from textwrap import fill, indent
 from typing import TYPE_CHECKING, Any
 
-from mlflow.entities import Metric, Param
+from mlflow.entities import Dataset, DatasetInput, Metric, Param
 
 from hima_dspy import _version
 from hima_dspy.core.errors import InputError
 from hima_dspy.core.frozen import fingerprint
 from hima_dspy.evaluation.comparison import Comparison
-from hima_dspy.evaluation.exports import markdown, result_files
+from hima_dspy.evaluation.exports import result_files
 from hima_dspy.evaluation.plots import comparison_plots, run_plots
 from hima_dspy.evaluation.predictions import predictions_csv
-from hima_dspy.evaluation.tables import Summary
+from hima_dspy.evaluation.tables import Summary, tables_of
 from hima_dspy.evaluation.tracking.store import Store, TrackingError
 
 if TYPE_CHECKING:
@@ -28,6 +29,7 @@ _FORMAT_TAG = "hima_dspy.format"
 _PARENT_TAG = "mlflow.parentRunId"
 _PREDICTIONS = "predictions.csv"
 _MAX_NOTE_CHARACTERS = 4800
+_MAX_TITLE_CHARACTERS = 120
 
 
 def log_study(store: Store, comparison: Comparison, finished: Sequence["Finished"], log_text: bool) -> None:
@@ -41,10 +43,11 @@ def log_study(store: Store, comparison: Comparison, finished: Sequence["Finished
     shared |= {"version": _version.__version__, "code_hash": _code_hash(), "reference": summary["reference"]}
     shared |= {"model": summary["runs"][0]["model"], "holds_text": log_text}
     started = min(attempt.started_ns for attempt in finished[0].attempts)
-    description = {"mlflow.note.content": markdown(summary).partition("\n## ")[0][:_MAX_NOTE_CHARACTERS]}
+    description = {"mlflow.note.content": _description(summary)}
+    title = f"{summary['title']}: {', '.join(run['name'] for run in summary['runs'])}"[:_MAX_TITLE_CHARACTERS]
     children = {}
     try:
-        with store.writing(), _run(store, summary["title"], started, description) as parent:
+        with store.writing(), _run(store, title, started, description) as parent:
             floor = {f"floor/{name}": value for name, value in summary["floor"]["metrics"].items()}
             _log(store, parent, shared, floor, {**result_files(summary), **comparison_plots(summary)})
             for each, figures in zip(finished, summary["runs"], strict=True):
@@ -109,6 +112,15 @@ def _run(
         store.client.set_terminated(run_id, status, ended_ns and ended_ns // 10**6)
 
 
+def _description(summary: Summary) -> str:
+    """As an indented block, since MLflow draws a Markdown table with no gaps between its cells."""
+    table = tables_of(summary)[0]
+    rows = [table.header, *table.rows]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    return indent("\n".join([*lines, "", fill(table.note, 100)]), "    ")[:_MAX_NOTE_CHARACTERS]
+
+
 def _check_traces(store: Store, run_id: str, expected: int) -> None:
     """MLflow only warns when it fails to store a trace."""
     stored, page = 0, None
@@ -128,6 +140,8 @@ def _log(
 ) -> None:
     now = int(time.time() * 1000)
     metrics = [Metric(name, value, now, 0) for name, value in figures.items() if value is not None]
+    name = f"{settings['data_name']}, {settings['data_split']}"
+    store.client.log_inputs(run_id, [DatasetInput(Dataset(name, settings["data_hash"][:8], "local", "{}"))])
     store.client.log_batch(run_id, metrics, [Param(name, str(value)) for name, value in settings.items()])
     with TemporaryDirectory() as folder:
         for name, content in files.items():

@@ -8,7 +8,7 @@ from hima_dspy.core.trace import Trace
 from hima_dspy.evaluation.calls import Call
 from hima_dspy.evaluation.runner import Attempt
 
-LAYERS = ("Layer 1: ground the evidence", "Layer 2: score the items", "Layer 3: audit, revise, reconstruct")
+LAYERS = ("Layer 1: ground", "Layer 2: score", "Layer 3: verify")
 _LAYER_OF_STAGE = {"Grounding evidence": 0, "Scoring items": 1}
 _CALL_NAMES = {"Revising": "specialist (revision)"}
 
@@ -27,7 +27,9 @@ def log_attempt(client: Any, experiment_id: str, run_id: str, name: str, attempt
 
     def log_call(call: Call, parent: Any) -> None:
         label = _CALL_NAMES.get(call.stage, call.role)
-        span = client.start_span(label, root.trace_id, parent.span_id, "LLM", start_time_ns=call.started_ns)
+        label += " (replayed)" * call.is_replayed
+        asked = {"asked_for": ", ".join(call.outputs)}
+        span = client.start_span(label, root.trace_id, parent.span_id, "LLM", asked, start_time_ns=call.started_ns)
         cost = {
             "seconds": round(call.seconds, 2),
             "tokens_read": call.tokens_read,

@@ -98,6 +98,4 @@ class Store:
         artifacts = self._file and self._file.parent / "artifacts"
         if artifacts:
             make_private_folder(artifacts)
-        # The tag opens MLflow's interface on runs and their metrics.
-        tags = {"mlflow.experimentKind": "custom_model_development"}
-        return str(self.client.create_experiment(name, artifacts.as_uri() if artifacts else None, tags))
+        return str(self.client.create_experiment(name, artifacts.as_uri() if artifacts else None))
