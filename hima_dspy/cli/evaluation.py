@@ -123,6 +123,8 @@ def _draw(table: Table) -> None:
         drawn.add_row(*(Text(printable(cell)) for cell in row))
     out = console()
     out.print(printable(table.title), style="bold")
+    # A file or a pipe has no edge to wrap at.
+    drawn.width = None if out.is_terminal else out.measure(drawn, options=out.options.update_width(10_000)).maximum
     out.print(drawn, crop=False)
     out.print(printable(table.note), style="dim", end="\n\n")
 
