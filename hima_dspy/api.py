@@ -25,7 +25,7 @@ from hima_dspy.ingest.recovery.inventory import load_inventory
 from hima_dspy.ingest.recovery.turns import TurnRecovery
 from hima_dspy.ingest.sources import find_sources
 from hima_dspy.models.loading import load_embedder, load_lm
-from hima_dspy.models.options import Device, ModelOptions
+from hima_dspy.models.options import Device, ModelOptions, Precision
 
 if TYPE_CHECKING:
     from hima_dspy.agents.program import HimaProgram
@@ -99,6 +99,7 @@ def load_model(
     timeout: float = TIMEOUT_SECONDS,
     max_tokens: int = MAX_TOKENS,
     device: Device = "auto",
+    precision: Precision = "auto",
 ) -> Any:
     """A DSPy language model. A Hugging Face name or a folder runs embedded; a litellm name is served."""
     try:
@@ -111,6 +112,7 @@ def load_model(
             timeout=timeout,
             max_tokens=max_tokens,
             device=device,
+            precision=precision,
         )
     except ValidationError as error:
         raise UsageError(f"{explain(error)}.") from None

@@ -72,6 +72,12 @@ def model_options(command: Command) -> Command:
         option(
             "--device", "Embedded: where to run.", type=click.Choice(["auto", "cpu", "cuda", "mps"]), default="auto"
         ),
+        option(
+            "--precision",
+            "Embedded: auto is int8 on a CPU and 16 bits on a GPU.",
+            type=click.Choice(["auto", "int8", "bfloat16", "float32"]),
+            default="auto",
+        ),
         option("--concurrency", "Served: calls in flight.", type=click.IntRange(1), default=defaults.CONCURRENCY),
         option("--retries", "Served: retries of a failed call.", type=click.IntRange(0), default=defaults.RETRIES),
         option("--timeout", "Served: seconds per call.", type=float, default=defaults.TIMEOUT_SECONDS),

@@ -24,7 +24,7 @@ def load_lm(name: str, options: ModelOptions) -> Any:
         return load_served(name, options)
     from hima_dspy.models.embedded.lm import EmbeddedLM
 
-    return EmbeddedLM(name, options.device)
+    return EmbeddedLM(name, options.device, options.precision)
 
 
 def is_served(name: str) -> bool:

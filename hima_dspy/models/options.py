@@ -7,6 +7,7 @@ from pydantic import Field
 from hima_dspy.core.frozen import Frozen
 
 Device = Literal["auto", "cpu", "cuda", "mps"]
+Precision = Literal["auto", "int8", "bfloat16", "float32"]
 
 
 class ModelOptions(Frozen):
@@ -18,3 +19,4 @@ class ModelOptions(Frozen):
     timeout: float = Field(gt=0)
     max_tokens: int = Field(ge=1)
     device: Device
+    precision: Precision = "auto"

@@ -11,7 +11,7 @@ from hima_dspy.core.errors import ModelError
 class EmbeddedLM(dspy.BaseLM):  # type: ignore[misc]
     """Answers closed questions through `reader`; it is not a general chat model."""
 
-    def __init__(self, name: str, device: str) -> None:
+    def __init__(self, name: str, device: str, precision: str = "auto") -> None:
         if not (find_spec("torch") and find_spec("transformers")):
             raise ModelError(
                 "Running a model embedded needs PyTorch and transformers. Start with ./run in a clone, "
@@ -25,7 +25,7 @@ class EmbeddedLM(dspy.BaseLM):  # type: ignore[misc]
 
         super().__init__(name, engine=_NoChat(), cache=False)
         folder = find_checkpoint(name)
-        placement = choose_placement(folder, device)
+        placement = choose_placement(folder, device, precision)
         try:
             self.reader = Engine(folder, placement)
         except (OSError, ValueError, SafetensorError) as error:

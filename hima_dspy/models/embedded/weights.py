@@ -9,7 +9,7 @@ import torch
 from safetensors import safe_open
 from transformers import AutoConfig, AutoModel
 
-from hima_dspy.core.errors import ModelError
+from hima_dspy.core.errors import ModelError, UsageError
 from hima_dspy.models.embedded.heap import release_freed_memory
 from hima_dspy.models.embedded.int8 import Int8Linear
 from hima_dspy.models.embedded.tree import ATTENTION_NAME
@@ -37,8 +37,15 @@ class Weights:
     context_length: int
 
 
-def choose_placement(folder: Path, device: str) -> Placement:
-    """A GPU runs the weights in 16 bits; a CPU runs them in int8."""
+def choose_placement(folder: Path, device: str, precision: str = "auto") -> Placement:
+    """Unless told otherwise, a GPU runs the weights in 16 bits, and a CPU runs them in int8."""
+    if precision == "int8" and device not in ("auto", "cpu"):
+        raise UsageError("int8 runs on the CPU only. Leave out --device or --precision.")
+    usual = _usual_placement(folder, "cpu" if precision == "int8" else device)
+    return usual if precision == "auto" else Placement(usual.device, precision)
+
+
+def _usual_placement(folder: Path, device: str) -> Placement:
     if device == "cpu":
         return Placement("cpu", "int8")
     needed = sum(file.stat().st_size for file in folder.glob("*.safetensors")) + GPU_WORKING_BYTES

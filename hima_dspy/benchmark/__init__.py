@@ -1,0 +1,1 @@
+"""Speed, measured beside its baselines in one run."""
