@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from hima_dspy._version import __version__
+from hima_dspy.cli.benchmark import benchmark
 from hima_dspy.cli.settings import FOLDER, option, read_settings, recovery_options, scoring_options, study_options
 from hima_dspy.core.errors import UsageError
 
@@ -156,3 +157,6 @@ def schema() -> None:
     from hima_dspy.core.trace import trace_schema
 
     print_json(trace_schema(), indent=1)
+
+
+main.add_command(benchmark)
