@@ -4,7 +4,7 @@ import math
 import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from itertools import accumulate
+from itertools import accumulate, groupby
 from typing import Any
 
 from hima_dspy.models.slots import Slot
@@ -13,6 +13,21 @@ from hima_dspy.models.slots import Slot
 _DIGIT_FIELD = re.compile(r'(?<!\\)"(\w+)"\s*:\s*(\d)(?![\d.])')
 # Below this, the alternatives we were sent say too little about the scores.
 MIN_COVERED_MASS = 0.5
+
+
+def keep_scores(tokens: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
+    """A server's token records, with each run that cannot be a score joined into one without alternatives."""
+    texts = [token["token"] for token in tokens]
+    ends = list(accumulate(map(len, texts)))
+    scores = {bisect_right(ends, match.start(2)) for match in _DIGIT_FIELD.finditer("".join(texts))}
+    kept = []
+    for is_score, places in groupby(range(len(tokens)), scores.__contains__):
+        run = [tokens[place] for place in places]
+        if not is_score:
+            text, logprob = "".join(each["token"] for each in run), sum(each["logprob"] for each in run)
+            run = [{"token": text, "logprob": logprob, "top_logprobs": []}]
+        kept += run
+    return kept
 
 
 def number_probabilities(slots: Sequence[Slot], reply: dict[str, Any], tokens: Sequence[Any]) -> dict[str, list[float]]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin
 
@@ -34,7 +35,9 @@ class Slot:
         return self.path.removesuffix(self.name) + name
 
 
+@lru_cache(maxsize=256)
 def wordings(signature: Any) -> dict[str, Wording]:
+    """Validated once, since DSPy makes a new signature whenever it changes a field."""
     return {
         name: Wording.model_validate(field.json_schema_extra[WORDING])
         for name, field in signature.output_fields.items()

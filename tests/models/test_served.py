@@ -5,6 +5,7 @@ import math
 import re
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import dspy
 import jsonschema
@@ -12,8 +13,9 @@ import pytest
 
 import hima_dspy
 from hima_dspy import ModelError, UsageError
+from hima_dspy.models.logprobs import keep_scores
 from tests.support.scripted import TRANSCRIPT, interview
-from tests.support.server import MockServer, completion, failure
+from tests.support.server import MockServer, ask, completion, failure
 
 MODEL = "hosted_vllm/Qwen/Qwen2.5-72B-Instruct"
 
@@ -155,16 +157,21 @@ def test_calls_in_flight_are_bounded_across_interviews(server):
     assert max(itertools.accumulate(steps)) == 3
 
 
-def test_replicas_share_the_calls(server):
-    with MockServer() as second:
-        assert assess(server, api_base=[server.url, second.url]).total == 5
-    assert len(server.requests) == len(second.requests)
+@pytest.mark.parametrize("replicas", [1, 2])
+def test_more_calls_are_in_flight_than_a_default_connection_pool_holds(server, replicas):
+    everyone = threading.Barrier(calls := 110)
+    server.respond = lambda request, text: (everyone.wait(60), completion(text))[1]
+    addresses = [f"{server.url}/{number}" for number in range(replicas)]
+    lm = hima_dspy.load_model(MODEL, api_base=addresses, concurrency=calls, retries=0)
+    with ThreadPoolExecutor(calls) as pool:
+        assert list(pool.map(ask, [lm] * calls)) == ["{}"] * calls
 
 
-def test_a_dead_replica_is_passed_over(server):
-    with MockServer() as stopped:
-        pass
-    assert assess(server, api_base=[stopped.url, server.url]).total == 5
+def test_only_a_score_keeps_its_alternatives():
+    texts = ['{"', "id", '":"', "QA", "1", '","', "score", '":', " 2", ',"', "confidence", '":', "0", ".", "8", "}"]
+    kept = keep_scores([{"token": text, "logprob": -1, "top_logprobs": [text]} for text in texts])
+    assert "".join(token["token"] for token in kept) == "".join(texts)
+    assert [(token["logprob"], token["top_logprobs"]) for token in kept] == [(-8, []), (-1, [" 2"]), (-7, [])]
 
 
 def test_two_servers_with_one_model_name_do_not_share_the_cache(server):

@@ -4,6 +4,9 @@ import json
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import dspy
+from dspy.lm15 import Config, Message, Request
+
 from tests.support.scripted import ScriptedEngine
 
 
@@ -19,15 +22,26 @@ def failure(status, message):
     return status, {"error": {"message": message, "type": "BadRequestError", "code": status}}
 
 
+def ask(lm, text="Hello."):
+    """One call, whose scripted reply is `{}`."""
+    wanted = {"type": "json_schema", "name": "empty", "schema": {"type": "object", "properties": {}}, "strict": True}
+    request = Request(
+        model=lm.model, system="Reply.", messages=(Message.user(text),), config=Config(response_format=wanted)
+    )
+    with dspy.context(disable_history=True):
+        return lm(request).text
+
+
 class MockServer(ThreadingHTTPServer):
-    """Set `respond` to turn a request and its scripted text into a status and a body."""
+    """Set `respond` to turn a request and its scripted text into a status and a body. `listing` answers any GET."""
 
-    request_queue_size = 64
+    request_queue_size = 256
 
-    def __init__(self):
-        super().__init__(("127.0.0.1", 0), _Handler)
+    def __init__(self, port=0):
+        super().__init__(("127.0.0.1", port), _Handler)
         self.script = ScriptedEngine()
         self.respond = lambda request, text: completion(text)
+        self.listing = (200, {"data": []})
         self.requests, self.headers = [], []
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
 
@@ -44,6 +58,9 @@ class MockServer(ThreadingHTTPServer):
 
 
 class _Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self._send(*self.server.listing)
+
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.requests.append(request)
@@ -51,7 +68,9 @@ class _Handler(BaseHTTPRequestHandler):
         wanted = request["response_format"]["json_schema"]
         system, *messages = [message["content"] for message in request["messages"]]
         text = self.server.script.reply_to(wanted["name"], wanted["schema"], system, messages)
-        status, body = self.server.respond(request, text)
+        self._send(*self.server.respond(request, text))
+
+    def _send(self, status, body):
         content = json.dumps(body).encode()
         self.send_response(status)
         self.send_header("Content-Type", "application/json")

@@ -1,0 +1,122 @@
+"""Several servers of one model, behind litellm's Router."""
+
+import logging
+import math
+import threading
+import time
+import weakref
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from litellm import Router
+from litellm.types.router import RouterRateLimitError
+
+from hima_dspy.models.addresses import shown
+
+logger = logging.getLogger(__name__)
+
+# The least pause before a failed replica gets a trial call.
+TRIAL_SECONDS = 5.0
+# Long, since a trial call ends it. Left to expire, it would hand a hung replica its full share again.
+_COOLDOWN_SECONDS = 3600
+# Beside server errors, these are the faults of one replica: the Router cools it down for them.
+_TRANSIENT, _MISCONFIGURED = (408, 429), (401, 402, 404)
+_ANY_REPLICA = "replicas"
+
+
+class Replicas:
+    """The Router gives each call to the least busy replica, and passes over those that have failed.
+
+    Its own retries are off: they give up while any replica cools down, although that one may be back.
+    """
+
+    def __init__(
+        self, model: str, addresses: Sequence[str], settings: Mapping[str, Any], prices: Mapping[str, float]
+    ) -> None:
+        self._addresses = {f"replica-{number}": address for number, address in enumerate(addresses, 1)}
+        # A key given with a call would make the Router treat each failure as the caller's, and cool nothing down.
+        deployments = [
+            {
+                "model_name": _ANY_REPLICA,
+                "litellm_params": {"model": model, "api_base": address, **settings},
+                "model_info": {"id": replica, **prices},
+            }
+            for replica, address in self._addresses.items()
+        ]
+        self._router = Router(
+            model_list=deployments,
+            routing_strategy="least-busy",
+            num_retries=0,
+            allowed_fails=0,
+            cooldown_time=_COOLDOWN_SECONDS,
+        )
+        # A Router leaves callbacks in litellm's global lists.
+        weakref.finalize(self, self._router.retire).atexit = False
+        self._next_trial: dict[str, float] = {}
+        self._lock = threading.Lock()
+
+    def completion(self, **call: Any) -> Any:
+        """Fails only once every replica has failed this call, or one has found fault with the call itself."""
+        failures: dict[str, Exception] = {}
+        for target in self._targets(failures):
+            started = time.monotonic()
+            try:
+                reply = self._router.completion(**{**call, "model": target})
+            except RouterRateLimitError:
+                continue
+            except Exception as error:
+                replica = getattr(error, "failed_deployment_id", None)
+                if not replica or not (_is_transient(error) or _status(error) in _MISCONFIGURED):
+                    self._welcome_back(target)
+                    raise
+                failures[replica] = error
+                self._set_aside(replica, max(TRIAL_SECONDS, time.monotonic() - started))
+            else:
+                self._welcome_back(target)
+                return reply
+        # One that can pass, if there is any, so that the call is retried.
+        raise max(failures.values(), key=_is_transient)
+
+    def _targets(self, failures: Mapping[str, Exception]) -> Iterator[str]:
+        """A replica named by its id gets the call even while it cools down."""
+        if trial := self._claim_trial():
+            yield trial
+        for _ in self._addresses:
+            if len(failures) < len(self._addresses):
+                yield _ANY_REPLICA
+        likeliest_first = sorted(self._addresses, key=lambda replica: self._next_trial.get(replica, 0))
+        yield from (replica for replica in likeliest_first if replica not in failures)
+
+    def _claim_trial(self) -> str | None:
+        """One at a time, so that a hung replica holds up a single call."""
+        with self._lock:
+            due = next((replica for replica, when in self._next_trial.items() if when <= time.monotonic()), None)
+            if due:
+                self._next_trial[due] = math.inf
+        return due
+
+    def _set_aside(self, replica: str, seconds: float) -> None:
+        with self._lock:
+            is_news = replica not in self._next_trial
+            self._next_trial[replica] = time.monotonic() + seconds
+        if is_news:
+            logger.warning("The replica at %s failed. It is passed over until it answers.", self._shown(replica))
+
+    def _welcome_back(self, replica: str) -> None:
+        with self._lock:
+            if self._next_trial.pop(replica, None) is None:
+                return
+            self._router.health().cooldowns.cooldown_store.evict_local(replica)
+        logger.warning("The replica at %s answers again.", self._shown(replica))
+
+    def _shown(self, replica: str) -> str:
+        return shown(self._addresses[replica])
+
+
+def _status(error: Exception) -> int:
+    return int(getattr(error, "status_code", 0) or 0)
+
+
+def _is_transient(error: Exception) -> bool:
+    """litellm gives a refused or dropped connection the status 500."""
+    return _status(error) >= 500 or _status(error) in _TRANSIENT
