@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from hima_dspy.agents.parallel import in_parallel
+from hima_dspy.agents.parallel import in_parallel, stop_if_abandoned
 from hima_dspy.core.errors import InvalidOutputError
 from hima_dspy.core.evidence import Bundle, Grounding, Link, Rejection, RiskFlag, records_by_item
 from hima_dspy.core.frozen import fingerprint
@@ -127,6 +127,7 @@ class Stages:
         return judgments
 
     def _ask_one(self, stage: str, role: Any, *inputs: object) -> list[Any]:
+        stop_if_abandoned()
         self._progress(stage, 0, 1)
         decided, rejections = role(*inputs, self._units)
         self.rejections += rejections

@@ -1,10 +1,11 @@
 """Work through inputs so that one failure never stops the others, and nobody is dropped silently."""
 
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Generic, TypeVar
 
 from hima_dspy.api import turn_recovery
 from hima_dspy.cli.display import show_failure_risks
@@ -14,12 +15,33 @@ from hima_dspy.core.interview import Interview
 from hima_dspy.ingest.reader import read_source
 from hima_dspy.ingest.sources import find_sources
 
+Value = TypeVar("Value")
+Next = TypeVar("Next")
+
 
 @dataclass(frozen=True)
 class Job:
     id: str
     origin: str
     read: Callable[[], Interview]
+
+
+@dataclass(frozen=True)
+class Step(Generic[Value]):
+    """How far a job has come. A failure is carried along, so that it is reported in the job's turn."""
+
+    job: Job
+    value: Value | Exception
+
+    @property
+    def has_failed(self) -> bool:
+        return isinstance(self.value, Exception)
+
+    def then(self, work: Callable[[Value], Next]) -> "Step[Next]":
+        try:
+            return Step(self.job, self.value if isinstance(self.value, Exception) else work(self.value))
+        except Exception as error:
+            return Step(self.job, error)
 
 
 def jobs_from_files(paths: Iterable[Path], participant: str | None, inventory: Path | None, embedder: str) -> list[Job]:
@@ -32,24 +54,37 @@ def jobs_from_files(paths: Iterable[Path], participant: str | None, inventory: P
 
 def handle_each(jobs: Sequence[Job], handle: Callable[[Interview], None], *, as_json: bool) -> None:
     """Exits with 1 if any job failed."""
+    finish_each(read_each(jobs), handle, as_json=as_json)
+
+
+def read_each(jobs: Sequence[Job]) -> Iterator[Step[Interview]]:
     first_with_id: dict[str, Job] = {}
-    failed = []
-    for job in jobs:
-        try:
-            # Some file systems ignore case, and one trace would overwrite the other.
-            if (first := first_with_id.setdefault(job.id.casefold(), job)) is not job:
-                raise InputError(f"The id '{job.id}' is already that of {first.origin}. Rename one of them.")
-            interview = job.read()
-            for warning in interview.warnings:
-                note(f"{job.id}: {warning}")
-            handle(interview)
-        except (UsageError, BrokenPipeError):
-            raise
-        except Exception as error:
-            _report(job, error, as_json)
-            failed.append(job.id)
-    if failed and len(jobs) > 1:
-        note(f"Handled {len(jobs) - len(failed)} of {len(jobs)} interviews. Failed: {', '.join(failed)}.")
+
+    def read(job: Job) -> Interview:
+        # Some file systems ignore case, and one trace would overwrite the other.
+        if (first := first_with_id.setdefault(job.id.casefold(), job)) is not job:
+            raise InputError(f"The id '{job.id}' is already that of {first.origin}. Rename one of them.")
+        interview = job.read()
+        for warning in interview.warnings:
+            note(f"{job.id}: {warning}")
+        return interview
+
+    return (Step(job, job).then(read) for job in jobs)
+
+
+def finish_each(steps: Iterable[Step[Value]], finish: Callable[[Value], None], *, as_json: bool) -> None:
+    """Exits with 1 if any job failed."""
+    failed, total = [], 0
+    for step in steps:
+        total += 1
+        error = step.then(finish).value
+        if isinstance(error, UsageError | BrokenPipeError):
+            raise error
+        if error is not None:
+            _report(step.job, error, as_json)
+            failed.append(step.job.id)
+    if failed and total > 1:
+        note(f"Handled {total - len(failed)} of {total} interviews. Failed: {', '.join(failed)}.")
     if failed:
         sys.exit(1)
 

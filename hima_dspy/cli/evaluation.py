@@ -85,7 +85,8 @@ def _reporting_errors() -> Iterator[None]:
 def _show(summary: Summary, json: bool) -> None:
     if json:
         print_json(summary)
-    else:
+    # One shard is part of a study, and has no figures.
+    elif "shard" not in summary:
         for table in tables_of(summary):
             _draw(table)
     for run in summary["runs"]:

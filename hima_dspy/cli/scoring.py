@@ -1,19 +1,31 @@
 """What `assess` and `demo` do with their options."""
 
 import time
-from collections.abc import Sequence
-from functools import cache
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing, nullcontext
+from dataclasses import dataclass
+from functools import cache, partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from hima_dspy.agents.parallel import overlapping
 from hima_dspy.api import build_program, load_model, run_program
-from hima_dspy.cli.batch import Job, handle_each
+from hima_dspy.cli.batch import Job, Step, finish_each, read_each
 from hima_dspy.cli.display import show_result
 from hima_dspy.cli.terminal import note, print_json, progress_display, route_logs
 from hima_dspy.core.errors import ModelError
 from hima_dspy.core.files import check_writable
 from hima_dspy.core.interview import Interview
 from hima_dspy.core.trace import Trace
+
+
+@dataclass(frozen=True)
+class _Scored:
+    trace: Trace
+    seconds: float
+    file: Path | None
+    write_error: OSError | None
 
 
 def score_all(
@@ -43,30 +55,52 @@ def score_all(
             return str(error)
         return None
 
-    def score(interview: Interview) -> None:
+    def with_model(interview: Interview) -> Interview:
         if failure := load_once():
             raise ModelError(failure)
-        started = time.monotonic()
-        with progress_display(interview.id) as progress:
-            trace = run_program(program, interview, progress)
-        note(f"{interview.id}: scored in {time.monotonic() - started:.0f} s")
-        if out and not _save(trace, out / f"{interview.id}.trace.json"):
-            unsaved.append(interview.id)
+        return interview
+
+    def score_each(steps: Iterator[Step[Interview]]) -> Generator[Step[_Scored], None, None]:
+        for step in (each.then(with_model) for each in steps):
+            is_alone = step.has_failed or len(jobs) == 1
+            concurrency = 1 if is_alone else program.adapter.concurrency(program.grounder.model)
+            score = partial(_score, program, out, concurrency == 1)
+            if concurrency == 1:
+                yield step.then(score)
+            else:
+                note(f"Scoring {len(jobs)} interviews, with up to {concurrency} calls at a time")
+                # This takes all the steps that are left.
+                yield from overlapping(partial(Step.then, work=score), chain([step], steps), concurrency)
+
+    def show(scored: _Scored) -> None:
+        trace = scored.trace
+        note(f"{trace.id}: scored in {scored.seconds:.0f} s")
+        if scored.write_error:
+            unsaved.append(trace.id)
+            cause = f"cannot write {scored.file}: {scored.write_error.strerror}"
+            note(f"Error: {cause}. The scores are printed, but their trace is not saved.")
+        elif scored.file:
+            note(f"{trace.id}: wrote {scored.file}")
         if json:
             print_json(trace.summary())
         else:
             show_result(trace)
 
-    handle_each(jobs, score, as_json=json)
+    with closing(score_each(read_each(jobs))) as results:
+        finish_each(results, show, as_json=json)
     if unsaved:
         raise SystemExit(1)
 
 
-def _save(trace: Trace, path: Path) -> bool:
+def _score(program: Any, out: Path | None, shows_stages: bool, interview: Interview) -> _Scored:
+    """The trace is saved at once, not in its turn, so that Ctrl-C loses no finished interview."""
+    started = time.monotonic()
+    with progress_display(interview.id) if shows_stages else nullcontext() as progress:
+        trace = run_program(program, interview, progress)
+    seconds, file = time.monotonic() - started, out / f"{interview.id}.trace.json" if out else None
     try:
-        trace.save(path)
+        if file:
+            trace.save(file)
     except OSError as error:
-        note(f"Error: cannot write {path}: {error.strerror}. The scores are printed, but their trace is not saved.")
-        return False
-    note(f"{trace.id}: wrote {path}")
-    return True
+        return _Scored(trace, seconds, file, error)
+    return _Scored(trace, seconds, file, None)

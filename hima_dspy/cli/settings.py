@@ -53,6 +53,8 @@ def study_options(command: Command) -> Command:
         option("--reference", "The run to test against.  [default: zero-shot, or the first]", metavar="NAME"),
         option("--subgroups", "Columns to report by.  [default: those with a few large groups]", metavar="A,B"),
         option("--limit", "Score only the first N people.", metavar="N", type=click.IntRange(1)),
+        option("--shard", "Score part I of N, counted from 1. The last to finish merges them.", metavar="I/N"),
+        option("--merge", "Merge the shards in --out, or name the missing ones. No model is used.", is_flag=True),
         option("--dry-run", "Count calls and tokens, and run no language model.", is_flag=True),
         option("--out", "Write predictions, tables and plots.", metavar="DIR", type=FOLDER),
         option("--save-traces", "Also write each trace, which holds the transcript, under --out.", is_flag=True),

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,7 +12,8 @@ from hima_dspy.core.files import check_writable
 from hima_dspy.core.method import Method
 from hima_dspy.evaluation.comparison import Comparison
 from hima_dspy.evaluation.earlier_runs import read_runs, stored_summary, train_mean_of
-from hima_dspy.evaluation.exports import plot_files, result_files, run_files, write_results
+from hima_dspy.evaluation.exports import TraceWriter, plot_files, result_files, write_results
+from hima_dspy.evaluation.shard import Shard
 from hima_dspy.ingest.datasets.records import GoldRule
 
 if TYPE_CHECKING:
@@ -41,16 +43,21 @@ def evaluate(
     track: bool = True,
     log_text: bool = False,
     dry_run: bool = False,
+    shard: str | None = None,
+    merge: bool = False,
     progress: "Progress | None" = None,
     **model_options: Any,
 ) -> dict[str, Any]:
     """Run methods over a labelled split, and return what `evaluate --json` prints.
 
     `model` is a name, with `load_model`'s options, or a loaded model. A person who fails is listed, not raised.
+    `shard`, such as "2/8", scores one part of the people, and `merge` joins the parts that are in `out`.
     """
     from hima_dspy.api import load_model
     from hima_dspy.evaluation.call_cache import CallCache
-    from hima_dspy.evaluation.study import prepare_study
+    from hima_dspy.evaluation.publishing import open_store, publish
+    from hima_dspy.evaluation.sharding import merge_shards, run_shard
+    from hima_dspy.evaluation.study import describe_scorer, prepare_study
     from hima_dspy.models.loading import is_served
 
     is_name = isinstance(model, str | Path)
@@ -58,6 +65,11 @@ def evaluate(
         raise UsageError(f"{next(iter(model_options))} goes with a model's name, not with a loaded model.")
     if save_traces and not out:
         raise UsageError("--save-traces needs --out.")
+    part = None if shard is None else Shard.parse(shard)
+    if merge and (part or dry_run):
+        raise UsageError("--merge scores nobody, so it goes with neither --shard nor --dry-run.")
+    if (part or merge) and not (out or dry_run):
+        raise UsageError("--shard and --merge need --out: one folder that every task can reach.")
     progress = progress or (lambda _stage, _done, _steps, _attempt: None)
     study = prepare_study(
         Path(dataset),
@@ -75,32 +87,28 @@ def evaluate(
         progress=progress,
     )
     if dry_run:
-        return study.estimate(is_served(str(model)) if is_name else not hasattr(model, "reader"))
+        own = replace(study, subjects=part.of(study.subjects)) if part else study
+        return own.estimate(is_served(str(model)) if is_name else not hasattr(model, "reader"))
+    if merge and out:
+        return merge_shards(study, Path(out), track, progress)
     if out:
         check_writable(Path(out))
     progress(f"Loading {model}" if is_name else "Starting", 0, 0, None)
     lm = load_model(model, **model_options) if is_name else model
-    store = None
-    if track:
-        from hima_dspy.evaluation.tracking.store import Store
-
-        store = Store()
     if cache is True:
         cache = os.environ.get("HIMA_CACHE_DIR") or CACHE_FOLDER
-    finished = study.carry_out(lm, CallCache(Path(cache).expanduser() if cache else None), save_traces, progress)
+    calls = CallCache(Path(cache).expanduser() if cache else None)
+    traces = TraceWriter(Path(out)) if save_traces and out else None
+    if part and out:
+        return run_shard(study, part, lm, calls, Path(out), progress, traces=traces, track=track, log_text=log_text)
+    if track:
+        # A wrong address should cost seconds, not the study.
+        open_store()
+    attempts = study.carry_out(lm, calls, progress, traces=traces, log_text=log_text)
+    finished = study.finish(attempts, describe_scorer(lm))
     comparison = study.compare(finished)
-    if out:
-        # Before the logging, which takes a while and may be interrupted.
-        traces = {each.run.name: [one.trace for one in each.attempts if one.trace] for each in finished if save_traces}
-        write_results(comparison, Path(out), run_files(comparison, traces))
-    if store:
-        from hima_dspy.evaluation.tracking.runs import log_study
-
-        progress("Logging to MLflow", 0, 0, None)
-        log_study(store, comparison, finished, log_text)
-        if out and not comparison.errors:
-            write_results(comparison, Path(out), result_files(comparison.summary()))
-    return comparison.summary()
+    comparison.errors += sorted(traces.errors) if traces else []
+    return publish(comparison, finished, Path(out) if out else None, progress, track=track, log_text=log_text)
 
 
 def compare(runs: str | Path | Sequence[str | Path], *, out: str | Path | None = None) -> dict[str, Any]:

@@ -34,9 +34,14 @@ class CallCache:
 
     def __init__(self, folder: Path | None) -> None:
         self._folder = folder and folder / "calls" / f"v{FORMAT_VERSION}"
-        self._memory: dict[tuple[str, str], StoredCall] = {}
+        self._memory: dict[str, dict[str, StoredCall]] = {}
+        self._has_warned = False
         self._claims: WeakValueDictionary[tuple[str, str], threading.Lock] = WeakValueDictionary()
         self._lock = threading.Lock()
+
+    @property
+    def is_on_disk(self) -> bool:
+        return self._folder is not None
 
     def claiming(self, person: str, key: str) -> AbstractContextManager[object]:
         """Two like calls at once could get different replies, and a resumed run would replay only one."""
@@ -44,8 +49,8 @@ class CallCache:
             return self._claims.setdefault((person, key), threading.Lock())
 
     def get(self, person: str, key: str) -> StoredCall | None:
-        if (person, key) in self._memory or not self._folder:
-            return self._memory.get((person, key))
+        if (remembered := self._memory.get(person, {}).get(key)) or not self._folder:
+            return remembered
         try:
             return StoredCall.model_validate_json((self._folder / fingerprint(person) / f"{key}.json").read_bytes())
         except (OSError, ValidationError):
@@ -60,8 +65,13 @@ class CallCache:
                 write_private(folder / fingerprint(person) / f"{key}.json", call.model_dump_json())
                 return
             except OSError as error:
-                if not self._memory:
+                if not self._has_warned:
+                    self._has_warned = True
                     logger.warning(
                         "Cannot write the cache in %s (%s), so this run cannot resume.", folder, error.strerror
                     )
-        self._memory[person, key] = call
+        self._memory.setdefault(person, {})[key] = call
+
+    def release(self, person: str) -> None:
+        """Frees the memory of a person whose runs are all done. What is on disk stays."""
+        self._memory.pop(person, None)

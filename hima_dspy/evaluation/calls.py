@@ -10,6 +10,7 @@ from typing import Any
 
 from pydantic_core import to_jsonable_python
 
+from hima_dspy.agents.parallel import stop_if_abandoned
 from hima_dspy.core.errors import InvalidOutputError
 from hima_dspy.core.frozen import fingerprint
 from hima_dspy.core.seam import PROBABILITIES, REFUSED, TOKENS
@@ -68,13 +69,15 @@ def keeping(ledger: Ledger) -> Iterator[None]:
 
 
 class StudyAdapter(HimaAdapter):
-    def __init__(self, cache: CallCache, explain: bool = False) -> None:
+    def __init__(self, cache: CallCache, explain: bool = False, any_server_of: str | None = None) -> None:
+        """`any_server_of` names a study whose servers all count as one, since a job may restart on another node."""
         super().__init__(explain)
-        self._cache = cache
+        self._cache, self._any_server_of = cache, any_server_of
 
     def __call__(
         self, lm: Any, lm_kwargs: dict[str, Any], signature: Any, demos: list[Any], inputs: dict[str, Any]
     ) -> list[dict[str, Any]]:
+        stop_if_abandoned()
         ledger, started = _LEDGER.get(), time.time_ns()
         key = self._key(lm, lm_kwargs, signature, demos, inputs)
         with self._cache.claiming(ledger.person, key):
@@ -119,8 +122,20 @@ class StudyAdapter(HimaAdapter):
         ]
         examples = [{name: demo[name] for name in signature.fields} for demo in usable_demos(signature, demos)]
         given = passages(signature, inputs)
-        reading = self.explain if model.reading == "score" else _request_settings(lm, slots_of(signature, given))
+        reading: object
+        if model.reading == "score":
+            reading = self.explain
+        elif self._any_server_of:
+            model = model.model_copy(update={"build": self._any_server_of})
+            reading = [sampling_settings(lm), reply_schema(slots_of(signature, given))]
+        else:
+            reading = _request_settings(lm, slots_of(signature, given))
         return fingerprint(model, lm_kwargs, reading, signature.instructions, fields, examples, given)
+
+
+def sampling_settings(lm: Any) -> dict[str, str]:
+    """What shapes a served reply, wherever the server is."""
+    return {name: repr(value) for name, value in lm.kwargs.items() if name not in (*_NO_BEARING_ON_REPLY, "api_base")}
 
 
 def _request_settings(lm: Any, slots: list[Slot]) -> list[object]:

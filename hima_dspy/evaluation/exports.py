@@ -3,7 +3,7 @@
 import csv
 import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from io import StringIO
 from pathlib import Path
 from typing import Any
@@ -42,14 +42,25 @@ def plot_files(comparison: Comparison) -> dict[str, str | bytes]:
     return files
 
 
-def run_files(comparison: Comparison, traces: Mapping[str, Sequence[Trace]]) -> dict[str, str | bytes]:
-    """All that `evaluate --out` writes, the most valuable first."""
+def run_files(comparison: Comparison) -> dict[str, str | bytes]:
+    """All that `evaluate --out` writes at the end, the most valuable first."""
     files: dict[str, str | bytes] = {file_name(run.name) + SUFFIX: predictions_csv(run) for run in comparison.runs}
-    files |= result_files(comparison.summary()) | plot_files(comparison)
-    for name, own in traces.items():
-        folder = f"{file_name(name)}.traces"
-        files |= {f"{folder}/{file_name(each.id)}.trace.json": each.model_dump_json(indent=1) + "\n" for each in own}
-    return files
+    return files | result_files(comparison.summary()) | plot_files(comparison)
+
+
+class TraceWriter:
+    """Writes each trace as it is made. A failure is kept for the end, since the scores still count."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self.errors: set[str] = set()
+
+    def save(self, run: str, trace: Trace) -> None:
+        folder = self._folder / f"{file_name(run)}.traces"
+        try:
+            trace.save(folder / f"{file_name(trace.id)}.trace.json")
+        except OSError as error:
+            self.errors.add(f"Cannot write in {folder}: {error.strerror}. Choose another folder.")
 
 
 def write_results(comparison: Comparison, folder: Path, files: Mapping[str, str | bytes]) -> None:

@@ -11,9 +11,9 @@ NOT_STATED = "not stated"
 @dataclass(frozen=True)
 class Outcome:
     id: str
-    gold_total: float
+    gold_total: int | float
     gold_positive: bool
-    total: float | None
+    total: int | float | None
     """None if the person could not be scored. A failure is never a number."""
     gold_items: Mapping[Item, int] = field(default_factory=dict)
     """Those that are known."""

@@ -1,14 +1,16 @@
-"""One program over many people. A failure is recorded, and never stops the others."""
+"""Programs over many people. A failure is recorded, and never stops the others."""
 
+import math
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import product
 from typing import Any
 
 import dspy
 
-from hima_dspy.agents.parallel import in_parallel
+from hima_dspy.agents.parallel import overlapping
 from hima_dspy.agents.program import HimaProgram
 from hima_dspy.core.errors import ModelError, UsageError, cause_of
 from hima_dspy.core.interview import Interview
@@ -16,11 +18,9 @@ from hima_dspy.core.phq8 import Item
 from hima_dspy.core.trace import Trace
 from hima_dspy.evaluation.calls import Call, Ledger, keeping
 from hima_dspy.evaluation.interviewer import VIEWS
+from hima_dspy.evaluation.layers import layer_results
 from hima_dspy.evaluation.outcomes import Outcome
 from hima_dspy.evaluation.sample import Subject
-
-# Each person has threads of their own, and the model's limit on calls in flight bounds them all.
-MAX_PEOPLE_AT_ONCE = 32
 
 
 @dataclass(frozen=True)
@@ -29,15 +29,33 @@ class Attempt:
     calls: Sequence[Call]
     started_ns: int
     ended_ns: int
-    trace: Trace | None = None
+    layers: Sequence[dict[str, Any]] = ()
+    """Empty for a baseline or a failure."""
     notes: dict[str, Any] = field(default_factory=dict)
     failure: str = ""
     """The class of the error. Its message may name files and speakers."""
 
 
-def run_people(program: Any, lm: Any, subjects: Sequence[Subject], view: str | None) -> Iterator[Attempt]:
-    workers = min(program.adapter.concurrency(lm), MAX_PEOPLE_AT_ONCE)
-    return in_parallel(lambda subject: _attempt(program, lm, subject, view), subjects, workers)
+@dataclass(frozen=True)
+class Entry:
+    """One run, ready to start."""
+
+    program: Any
+    view: str | None
+    save_trace: Callable[[Trace], None] | None
+
+
+def run_people(
+    entries: Sequence[Entry], lm: Any, subjects: Sequence[Subject], log_text: bool
+) -> Generator[Attempt, None, None]:
+    """Run after run, in the order of `subjects`. On a server, a run starts while the one before it ends."""
+    return overlapping(
+        lambda task: _attempt(task[0], lm, task[1], log_text),
+        product(entries, subjects),
+        entries[0].program.adapter.concurrency(lm),
+        # Attempts are small and are all kept, so a slow person need hold up nobody.
+        look_ahead=math.inf,
+    )
 
 
 def predict(program: Any, lm: Any, interview: Interview, ledger: Ledger) -> Any:
@@ -47,7 +65,8 @@ def predict(program: Any, lm: Any, interview: Interview, ledger: Ledger) -> Any:
         return program(interview=interview, **stages)
 
 
-def _attempt(program: Any, lm: Any, subject: Subject, view: str | None) -> Attempt:
+def _attempt(entry: Entry, lm: Any, subject: Subject, log_text: bool) -> Attempt:
+    program, view = entry.program, entry.view
     ledger, started, gold = Ledger(subject.id), time.time_ns(), subject.gold
     known_items = {item: score for item, score in gold.items.items() if score is not None}
     unscored = Outcome(subject.id, gold.total, gold.positive, None, known_items, groups=subject.groups)
@@ -64,7 +83,10 @@ def _attempt(program: Any, lm: Any, subject: Subject, view: str | None) -> Attem
     trace = result.get("trace")
     scores = {Item(item): score for item, score in result.scores.items()}
     outcome = replace(unscored, total=result.total, items=scores, risk_flags=len(trace.risk_flags) if trace else None)
-    return Attempt(outcome, ledger.calls, started, time.time_ns(), trace, result.get("notes", {}))
+    if trace and entry.save_trace:
+        entry.save_trace(trace)
+    layers = layer_results(trace, log_text) if trace else []
+    return Attempt(outcome, ledger.calls, started, time.time_ns(), layers, result.get("notes", {}))
 
 
 def cost_by_role(calls: Sequence[Call]) -> dict[str, dict[str, float | None]]:

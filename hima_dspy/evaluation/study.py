@@ -1,11 +1,14 @@
 """A study: the runs and the people that a call of `evaluate` asks for, checked before any model is loaded."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field
+from functools import cache, partial
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from hima_dspy import defaults
+from hima_dspy import _version, defaults
 from hima_dspy.agents.baselines.direct import Example
 from hima_dspy.api import turn_recovery
 from hima_dspy.core.errors import UsageError
@@ -17,12 +20,14 @@ from hima_dspy.evaluation.calls import StudyAdapter
 from hima_dspy.evaluation.comparison import Comparison
 from hima_dspy.evaluation.dry_run import estimate_runs
 from hima_dspy.evaluation.experiments import Experiment, load_experiment
+from hima_dspy.evaluation.exports import TraceWriter
 from hima_dspy.evaluation.outcomes import Run
 from hima_dspy.evaluation.plan import THREE_SHOT, Planned, plan_runs, reference_name
 from hima_dspy.evaluation.preflight import check_runs, prompts_hash
-from hima_dspy.evaluation.runner import Attempt, cost_by_role, run_people
+from hima_dspy.evaluation.runner import Attempt, Entry, cost_by_role, run_people
 from hima_dspy.ingest.datasets.loading import load_dataset
 from hima_dspy.ingest.datasets.records import GoldRule
+from hima_dspy.models.adapter import HimaAdapter
 
 # Called with a stage's name, its steps done, its steps in all, and the attempt just finished, if any.
 Progress = Callable[[str, int, int, Attempt | None], None]
@@ -60,44 +65,86 @@ class Study:
             "notes": self.notes,
         }
 
-    def carry_out(self, lm: Any, cache: CallCache, explain: bool, progress: Progress) -> list[Finished]:
-        adapter = StudyAdapter(cache, explain)
-        model = adapter.describe(lm)
+    def carry_out(
+        self,
+        lm: Any,
+        calls: CallCache,
+        progress: Progress,
+        *,
+        traces: TraceWriter | None,
+        log_text: bool,
+        any_server_of: str | None = None,
+    ) -> dict[str, list[Attempt]]:
+        """By run, in the order of the subjects."""
+        adapter = StudyAdapter(calls, traces is not None, any_server_of)
+        entries = [
+            Entry(self._program(run, adapter), run.interviewer, partial(traces.save, run.name) if traces else None)
+            for run in self.runs
+        ]
+        attempts: dict[str, list[Attempt]] = {run.name: [] for run in self.runs}
+        with closing(run_people(entries, lm, self.subjects, log_text)) as in_order:
+            for name, own in attempts.items():
+                progress(name, 0, len(self.subjects), None)
+                for attempt in islice(in_order, len(self.subjects)):
+                    own.append(attempt)
+                    if name == self.runs[-1].name:
+                        calls.release(attempt.outcome.id)
+                    progress(name, len(own), len(self.subjects), attempt)
+        return attempts
+
+    def finish(self, attempts: Mapping[str, Sequence[Attempt]], scorer: Mapping[str, str]) -> list[Finished]:
+        """`scorer` is from `describe_scorer`."""
         finished = []
         for planned in self.runs:
-            program = planned.program(adapter, list(self.examples.values()))
-            attempts: list[Attempt] = []
-            progress(planned.name, 0, len(self.subjects), None)
-            for attempt in run_people(program, lm, self.subjects, planned.interviewer):
-                attempts.append(attempt)
-                progress(planned.name, len(attempts), len(self.subjects), attempt)
+            own = attempts[planned.name]
             run = Run(
                 planned.name,
-                tuple(attempt.outcome for attempt in attempts),
-                model.name,
+                tuple(attempt.outcome for attempt in own),
+                scorer["model"],
                 self.dataset["label"],
                 self.dataset["gold_rule"],
                 planned.rerun_of,
-                cost_by_role([call for attempt in attempts for call in attempt.calls]),
+                cost_by_role([call for attempt in own for call in attempt.calls]),
             )
-            settings = {
-                "method": planned.method,
-                "prompts": planned.prompts.name,
-                "prompts_hash": prompts_hash(program),
-                "interviewer": planned.interviewer or "shown",
-                "model": model.name,
-                "model_build": model.build,
-                "model_reading": model.reading,
-                **({"harness": planned.harness.model_dump_json()} if planned.harness else {}),
-                **({"examples": ", ".join(self.examples)} if planned.method == THREE_SHOT else {}),
-            }
-            finished.append(Finished(planned, run, attempts, settings))
+            finished.append(Finished(planned, run, own, {**self.settings(planned), **scorer}))
         return finished
+
+    def settings(self, planned: Planned) -> dict[str, str]:
+        """Those that hold whichever model runs."""
+        return {
+            "method": planned.method,
+            "prompts": planned.prompts.name,
+            "prompts_hash": prompts_hash(self._program(planned, HimaAdapter())),
+            "interviewer": planned.interviewer or "shown",
+            **({"harness": planned.harness.model_dump_json()} if planned.harness else {}),
+            **({"examples": ", ".join(self.examples)} if planned.method == THREE_SHOT else {}),
+        }
+
+    def _program(self, planned: Planned, adapter: HimaAdapter) -> Any:
+        return planned.program(adapter, list(self.examples.values()))
 
     def compare(self, finished: Sequence[Finished]) -> Comparison:
         runs = [each.run for each in finished]
         reference = next(run for run in runs if run.name == self.reference)
         return Comparison(runs, reference, self.train_mean, self.dataset, self.experiment, list(self.notes))
+
+
+def describe_scorer(lm: Any) -> dict[str, str]:
+    """The model and the code, as settings of a run."""
+    model = HimaAdapter().describe(lm)
+    return {
+        "model": model.name,
+        "model_build": model.build,
+        "model_reading": model.reading,
+        "version": _version.__version__,
+        "code_hash": _code_hash(),
+    }
+
+
+@cache
+def _code_hash() -> str:
+    package = Path(_version.__file__).parent
+    return fingerprint([file.read_text(encoding="utf-8") for file in sorted(package.rglob("*.py"))])
 
 
 def prepare_study(

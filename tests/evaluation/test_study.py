@@ -2,6 +2,7 @@ import csv
 import json
 import shutil
 import stat
+import threading
 import time
 from pathlib import Path
 
@@ -125,11 +126,32 @@ def test_reruns_hide_one_side_and_count_the_screens_that_flip(evaluate, engine):
     engine.edits["rater"] = swayed_by_the_question
     _, hidden, alone = evaluate(methods="zero-shot", interviewer="hidden,alone")["runs"]
     assert (hidden["flips"], alone["flips"]["share"]) == ({"against": "zero-shot", "n": 4, "share": 1}, 0)
-    assert ["zebracorn" in call.prompt for call in engine.calls] == [True] * 8 + [False] * 4
+    assert sorted("zebracorn" in call.prompt for call in engine.calls) == [False] * 4 + [True] * 8
     engine.calls.clear()
     assert [run["n"] for run in evaluate(interviewer="hidden,alone")["runs"]] == [4, 4, 4]
     sides = {("How do you sleep" in call.prompt, "zebracorn" in call.prompt) for call in engine.calls_to("grounding")}
     assert sides == {(True, True), (False, True), (True, False)}
+
+
+def test_the_runs_of_a_study_overlap(evaluate, engine):
+    everyone = threading.Barrier(8, timeout=30)
+
+    def meet(call, reply):
+        everyone.wait()
+
+    engine.edits.update(rater=meet, reasoner=meet)
+    assert [run["n"] for run in evaluate(methods="zero-shot,cot")["runs"]] == [4, 4]
+
+
+def test_traces_are_written_as_they_are_made_and_a_failure_to_write_costs_no_score(evaluate):
+    def check(stage, done, steps, attempt):
+        written.extend([Path(f"out/hima.traces/{attempt.outcome.id}.trace.json").is_file()] if attempt else [])
+
+    written = []
+    Path("out/hima.traces/dev1.trace.json").mkdir(parents=True)
+    summary = evaluate(out="out", save_traces=True, progress=check)
+    assert (written, summary["runs"][0]["n"]) == ([True, False, True, True], 4)
+    assert "Cannot write in out/hima.traces" in summary["errors"][0]
 
 
 class TestResuming:
@@ -138,18 +160,24 @@ class TestResuming:
             return [(run["metrics"], run["p_values"], run["cost"]["all"]["calls"]) for run in summary["runs"]]
 
         def interrupt(call, reply):
+            other_run_is_saved.wait(30)
             raise KeyboardInterrupt
 
-        whole = evaluate(methods="hima,cot", cache=False, limit=1)
+        def watch(stage, done, steps, attempt):
+            if attempt:
+                other_run_is_saved.set()
+
+        other_run_is_saved = threading.Event()
+        whole = evaluate(methods="cot,hima", cache=False, limit=1)
         expected = [call.role for call in engine.calls]
         engine.calls.clear()
         engine.edits["aggregator"] = interrupt
         with pytest.raises(KeyboardInterrupt):
-            evaluate(methods="hima,cot", limit=1)
-        engine.calls.pop()
+            evaluate(methods="cot,hima", limit=1, progress=watch)
+        engine.calls.remove(*engine.calls_to("aggregator"))
         engine.edits.clear()
-        assert figures(evaluate(methods="hima,cot", limit=1)) == figures(whole)
-        assert [call.role for call in engine.calls] == expected
+        assert figures(evaluate(methods="cot,hima", limit=1)) == figures(whole)
+        assert sorted(call.role for call in engine.calls) == sorted(expected)
 
     def test_another_model_endpoint_or_answer_is_another_call(self, evaluate, people, server):
         def requests_after(model, url):

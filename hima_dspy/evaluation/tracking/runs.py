@@ -11,9 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from mlflow.entities import Dataset, DatasetInput, Metric, Param
 
-from hima_dspy import _version
 from hima_dspy.core.errors import InputError
-from hima_dspy.core.frozen import fingerprint
 from hima_dspy.evaluation.comparison import Comparison
 from hima_dspy.evaluation.exports import result_files
 from hima_dspy.evaluation.plots import comparison_plots, run_plots
@@ -27,46 +25,73 @@ if TYPE_CHECKING:
 FORMAT_VERSION = 1
 _FORMAT_TAG = "hima_dspy.format"
 _PARENT_TAG = "mlflow.parentRunId"
+_SHARDS_TAG = "hima_dspy.shards"
 _PREDICTIONS = "predictions.csv"
 _MAX_NOTE_CHARACTERS = 4800
 _MAX_TITLE_CHARACTERS = 120
 
 
-def log_study(store: Store, comparison: Comparison, finished: Sequence["Finished"], log_text: bool) -> None:
-    """Adds the runs' ids to the comparison, or else the reason why they could not be logged."""
+def log_study(
+    store: Store, comparison: Comparison, finished: Sequence["Finished"], log_text: bool, shards: str | None = None
+) -> None:
+    """Adds the runs' ids to the comparison, or else the reason why they could not be logged.
+
+    `shards` is a hash of the shards that were merged. However often they are merged, they are logged once.
+    """
+    try:
+        with store.writing():
+            earlier = _merged_before(store, shards) if shards else None
+            parent, children = earlier or _log_study(store, comparison, finished, log_text, shards)
+    except TrackingError as error:
+        comparison.errors.append(str(error))
+    else:
+        comparison.mlflow = {"uri": store.shown_uri, "run_id": parent, "children": children}
+
+
+def _log_study(
+    store: Store, comparison: Comparison, finished: Sequence["Finished"], log_text: bool, shards: str | None
+) -> tuple[str, dict[str, str]]:
     from hima_dspy.evaluation.tracking.registry import link_prompts
     from hima_dspy.evaluation.tracking.spans import log_attempt
 
     summary = _without_messages(comparison.summary())
     dataset = summary["dataset"]
     shared = {f"data_{key}": value for key, value in dataset.items()}
-    shared |= {"version": _version.__version__, "code_hash": _code_hash(), "reference": summary["reference"]}
-    shared |= {"model": summary["runs"][0]["model"], "holds_text": log_text}
+    shared |= {name: finished[0].settings[name] for name in ("version", "code_hash", "model")}
+    shared |= {"reference": summary["reference"], "holds_text": log_text}
     started = min(attempt.started_ns for attempt in finished[0].attempts)
-    description = {"mlflow.note.content": _description(summary)}
+    tags = {"mlflow.note.content": _description(summary), **({_SHARDS_TAG: shards} if shards else {})}
     title = f"{summary['title']}: {', '.join(run['name'] for run in summary['runs'])}"[:_MAX_TITLE_CHARACTERS]
     children = {}
-    try:
-        with store.writing(), _run(store, title, started, description) as parent:
-            floor = {f"floor/{name}": value for name, value in summary["floor"]["metrics"].items()}
-            _log(store, parent, shared, floor, {**result_files(summary), **comparison_plots(summary)})
-            for each, figures in zip(finished, summary["runs"], strict=True):
-                span = each.attempts[0].started_ns, max(attempt.ended_ns for attempt in each.attempts)
-                with _run(store, each.run.name, span[0], {_PARENT_TAG: parent}, span[1]) as child:
-                    files = {
-                        _PREDICTIONS: predictions_csv(each.run, with_errors=False).encode(),
-                        **run_plots(each.run, figures),
-                    }
-                    _log(store, child, shared | each.settings, _metrics(figures), files)
-                    link_prompts(store.client, child, each.planned)
-                    for attempt in each.attempts:
-                        log_attempt(store.client, store.experiment_id, child, each.run.name, attempt, log_text)
-                    _check_traces(store, child, len(each.attempts))
-                children[each.run.name] = child
-    except TrackingError as error:
-        comparison.errors.append(str(error))
-    else:
-        comparison.mlflow = {"uri": store.shown_uri, "run_id": parent, "children": children}
+    with _run(store, title, started, tags) as parent:
+        floor = {f"floor/{name}": value for name, value in summary["floor"]["metrics"].items()}
+        _log(store, parent, shared, floor, {**result_files(summary), **comparison_plots(summary)})
+        for each, figures in zip(finished, summary["runs"], strict=True):
+            first = min(attempt.started_ns for attempt in each.attempts)
+            last = max(attempt.ended_ns for attempt in each.attempts)
+            with _run(store, each.run.name, first, {_PARENT_TAG: parent}, last) as child:
+                files = {
+                    _PREDICTIONS: predictions_csv(each.run, with_errors=False).encode(),
+                    **run_plots(each.run, figures),
+                }
+                _log(store, child, shared | each.settings, _metrics(figures), files)
+                link_prompts(store.client, child, each.planned)
+                for attempt in each.attempts:
+                    log_attempt(store.client, store.experiment_id, child, each.run.name, attempt)
+                _check_traces(store, child, len(each.attempts))
+            children[each.run.name] = child
+    return parent, children
+
+
+def _merged_before(store: Store, shards: str) -> tuple[str, dict[str, str]] | None:
+    """What a merge that was killed left behind goes to MLflow's deleted runs."""
+    for parent in store.client.search_runs([store.experiment_id], f"tags.{_SHARDS_TAG} = '{shards}'"):
+        found = store.client.search_runs([store.experiment_id], f"tags.{_PARENT_TAG} = '{parent.info.run_id}'")
+        if parent.info.status == "FINISHED":
+            return parent.info.run_id, {each.info.run_name: each.info.run_id for each in found}
+        for run in (*found, parent):
+            store.client.delete_run(run.info.run_id)
+    return None
 
 
 def logged_predictions(run_id: str) -> list[tuple[str, bytes]]:
@@ -171,8 +196,3 @@ def _without_messages(summary: Summary) -> dict[str, Any]:
     """An error can name files and speakers."""
     runs = [{**run, "failures": [{"id": each["id"]} for each in run["failures"]]} for run in summary["runs"]]
     return {**summary, "runs": runs}
-
-
-def _code_hash() -> str:
-    package = Path(_version.__file__).parent
-    return fingerprint([file.read_text(encoding="utf-8") for file in sorted(package.rglob("*.py"))])

@@ -1,10 +1,8 @@
 """One person's attempt as an MLflow trace: a span for each layer, and under it one for each call."""
 
-from collections import Counter
 from itertools import groupby
 from typing import Any
 
-from hima_dspy.core.trace import Trace
 from hima_dspy.evaluation.calls import Call
 from hima_dspy.evaluation.runner import Attempt
 
@@ -13,8 +11,8 @@ _LAYER_OF_STAGE = {"Grounding evidence": 0, "Scoring items": 1}
 _CALL_NAMES = {"Revising": "specialist (revision)"}
 
 
-def log_attempt(client: Any, experiment_id: str, run_id: str, name: str, attempt: Attempt, log_text: bool) -> None:
-    outcome, trace = attempt.outcome, attempt.trace
+def log_attempt(client: Any, experiment_id: str, run_id: str, name: str, attempt: Attempt) -> None:
+    outcome = attempt.outcome
     root = client.start_trace(
         f"{name}: {outcome.id}",
         "CHAIN",
@@ -45,7 +43,7 @@ def log_attempt(client: Any, experiment_id: str, run_id: str, name: str, attempt
     for call in by_layer.get(None, ()):
         log_call(call, root)
     reached = attempt.started_ns
-    for layer, results in enumerate(_layer_results(trace, log_text) if trace else [{}] * len(LAYERS)):
+    for layer, results in enumerate(attempt.layers or [{}] * len(LAYERS)):
         # A layer that had nothing to ask still ran.
         if (own := by_layer.get(layer, [])) or results:
             span = client.start_span(LAYERS[layer], root.trace_id, root.span_id, "AGENT", start_time_ns=reached)
@@ -70,26 +68,3 @@ def log_attempt(client: Any, experiment_id: str, run_id: str, name: str, attempt
 def _layer(call: Call) -> int | None:
     """A baseline has no layers."""
     return _LAYER_OF_STAGE.get(call.stage, 2) if call.stage else None
-
-
-def _layer_results(trace: Trace, log_text: bool) -> list[dict[str, Any]]:
-    method = trace.provenance.method
-    grounded = {
-        "units": len(trace.interview.units),
-        "links": dict(Counter(link.item.value for link in trace.links)),
-        "risk_flags": len(trace.risk_flags),
-    }
-    judged = {
-        each.item.value: {"score": each.score, "by": each.owner, "cited": [quote.unit for quote in each.quotes]}
-        for each in trace.provisional
-    }
-    if log_text:
-        grounded["risk_quotes"] = [flag.quote.text for flag in trace.risk_flags]
-        for each in trace.provisional:
-            judged[each.item.value]["quotes"] = [quote.text for quote in each.quotes]
-    verified = {
-        "findings": [f"{finding.item}: {finding.check}" for finding in trace.findings],
-        "changes": [f"{each.item}: {each.before} to {each.after} in {each.stage}" for each in trace.changes],
-        "statuses": {item.value: result.status for item, result in trace.items.items()},
-    }
-    return [grounded, judged, verified if method.audit or method.reconstruct else {}]

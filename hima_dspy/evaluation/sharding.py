@@ -1,0 +1,178 @@
+"""A study split over a job array, and put together again."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from hima_dspy.core.errors import InputError, UsageError
+from hima_dspy.core.files import check_writable
+from hima_dspy.core.frozen import fingerprint
+from hima_dspy.evaluation.call_cache import CallCache
+from hima_dspy.evaluation.calls import sampling_settings
+from hima_dspy.evaluation.exports import TraceWriter
+from hima_dspy.evaluation.publishing import publish
+from hima_dspy.evaluation.runner import Attempt
+from hima_dspy.evaluation.shard import Shard
+from hima_dspy.evaluation.shard_files import ShardFolder, StoredShard
+from hima_dspy.evaluation.study import Progress, Study, describe_scorer
+
+_COUNT = "number of shards"
+_SHOWN_CHARACTERS = 80
+
+
+def run_shard(
+    study: Study,
+    shard: Shard,
+    lm: Any,
+    calls: CallCache,
+    out: Path,
+    progress: Progress,
+    *,
+    traces: TraceWriter | None,
+    track: bool,
+    log_text: bool,
+) -> dict[str, Any]:
+    """The study's summary if this task merged it, and otherwise that of the shard, which has no figures."""
+    folder, scorer = ShardFolder(out), describe_scorer(lm)
+    check_writable(folder.path)
+    terms = {_COUNT: str(shard.count), **_study_terms(study), **_scorer_terms(lm, scorer)}
+    terms |= {"--log-text": str(log_text), "--save-traces": str(traces is not None)}
+    # A damaged file is no reason to waste this task's turn on the cluster.
+    found = folder.read(skip_unreadable=True)
+    # Before the hours of scoring. Tasks that start together are checked when they end.
+    _check_terms(folder, [each for each in found if each.shard != shard], terms, "this task")
+    earlier = next((each for each in found if each.shard == shard), None)
+    if earlier and earlier.terms == terms and earlier.is_flawless and calls.is_on_disk:
+        progress(f"Shard {shard} was finished before", 0, 0, None)
+        own = earlier
+    else:
+        attempts = replace(study, subjects=shard.of(study.subjects)).carry_out(
+            lm, calls, progress, traces=traces, log_text=log_text, any_server_of=str(out.resolve())
+        )
+        own = StoredShard(
+            format_version=1,
+            shard=shard,
+            terms=terms,
+            scorer=scorer,
+            log_text=log_text,
+            attempts=attempts,
+            errors=sorted(traces.errors) if traces else [],
+        )
+        folder.write(own)
+    found = folder.read()
+    _check_terms(folder, found, terms, "this task")
+    missing = _missing(found, shard.count)
+    if missing or not folder.claim_merge(_contents(found), shard):
+        return _shard_summary(own, missing, folder)
+    return _merge(study, found, out, track, progress)
+
+
+def merge_shards(study: Study, out: Path, track: bool, progress: Progress) -> dict[str, Any]:
+    folder = ShardFolder(out)
+    if not (found := folder.read()):
+        raise InputError(f"{folder.path} holds no finished shard. Give the --out that the shards were given.")
+    first = found[0]
+    _check_terms(folder, found, first.terms, folder.file(first.shard).name)
+    _check_terms(folder, found, _study_terms(study), "this command")
+    if missing := _missing(found, first.shard.count):
+        raise InputError(
+            f"The study is not whole: {len(missing)} of {first.shard.count} shards are missing ({_ranges(missing)}). "
+            f"Run each with --shard I/{first.shard.count}; shards are counted from 1."
+        )
+    return _merge(study, found, out, track, progress)
+
+
+def _merge(study: Study, found: Sequence[StoredShard], out: Path, track: bool, progress: Progress) -> dict[str, Any]:
+    attempts = {run.name: _in_order(study, found, run.name, ShardFolder(out)) for run in study.runs}
+    builds = sorted({each.scorer["model_build"] for each in found})
+    build = builds[0] if len(builds) == 1 else f"served-{fingerprint(builds)[:12]}"
+    finished = study.finish(attempts, {**found[0].scorer, "model_build": build})
+    comparison = study.compare(finished)
+    comparison.errors += sorted({error for each in found for error in each.errors})
+    log_text = found[0].log_text
+    return publish(comparison, finished, out, progress, track=track, log_text=log_text, shards=_contents(found))
+
+
+def _in_order(study: Study, found: Sequence[StoredShard], run: str, folder: ShardFolder) -> list[Attempt]:
+    by_person: dict[str, Attempt] = {}
+    for stored in found:
+        own = {attempt.outcome.id: attempt for attempt in stored.attempts.get(run, ())}
+        if list(own) != [subject.id for subject in stored.shard.of(study.subjects)]:
+            raise InputError(f"{folder.file(stored.shard)} does not hold its people. Delete it, and run it again.")
+        by_person |= own
+    return [by_person[subject.id] for subject in study.subjects]
+
+
+def _study_terms(study: Study) -> dict[str, str]:
+    """The data set's path is left out, since each node may have its own copy."""
+    dataset = study.dataset
+    return {
+        "split": dataset["split"],
+        "number of people": str(dataset["people"]),
+        "gold rule": dataset["gold_rule"],
+        "data": fingerprint(dataset["hash"], dataset["label"], study.train_mean, study.examples),
+        "subgroups": fingerprint([subject.groups for subject in study.subjects]),
+        "runs": ", ".join(run.name for run in study.runs),
+        "reference": study.reference,
+        **{f"prompts or settings of {run.name}": fingerprint(study.settings(run)) for run in study.runs},
+    }
+
+
+def _scorer_terms(lm: Any, scorer: Mapping[str, str]) -> dict[str, str]:
+    """A served model's build is its address, which differs from node to node."""
+    if scorer["model_reading"] == "score":
+        model = {"model's weights, device or precision": scorer["model_build"]}
+    else:
+        model = {"sampling settings": fingerprint(sampling_settings(lm))}
+    return {"model": scorer["model"], **model, "version of hima-dspy": f"{scorer['version']} {scorer['code_hash'][:8]}"}
+
+
+def _check_terms(folder: ShardFolder, found: Sequence[StoredShard], terms: Mapping[str, str], whose: str) -> None:
+    for stored in found:
+        for name, value in terms.items():
+            if (theirs := stored.terms.get(name, "none")) != value:
+                raise UsageError(
+                    f"{folder.file(stored.shard)} and {whose} differ in the {name}: {theirs[:_SHOWN_CHARACTERS]} "
+                    f"against {value[:_SHOWN_CHARACTERS]}. Use the same options and files, or another --out."
+                )
+
+
+def _contents(found: Sequence[StoredShard]) -> str:
+    """Times are left out, so that a rerun that changes no outcome is not logged as another study."""
+    outcomes = [attempt.outcome for each in found for own in each.attempts.values() for attempt in own]
+    return fingerprint(found[0].terms, [replace(outcome, error="") for outcome in outcomes])
+
+
+def _missing(found: Sequence[StoredShard], count: int) -> list[int]:
+    return sorted({*range(1, count + 1)} - {each.shard.index for each in found})
+
+
+def _ranges(numbers: Sequence[int]) -> str:
+    """As Slurm's --array takes them: 2,5-7."""
+    known = set(numbers)
+    starts, ends = ([number for number in numbers if number + step not in known] for step in (-1, 1))
+    return ",".join(str(start) if start == end else f"{start}-{end}" for start, end in zip(starts, ends, strict=True))
+
+
+def _shard_summary(own: StoredShard, missing: Sequence[int], folder: ShardFolder) -> dict[str, Any]:
+    runs = []
+    for name, attempts in own.attempts.items():
+        outcomes = [attempt.outcome for attempt in attempts]
+        failures = [{"id": each.id, "error": each.error} for each in outcomes if each.total is None]
+        counts = {"n": len(outcomes) - len(failures), "failed": len(failures)}
+        flagged = [each.id for each in outcomes if each.risk_flags]
+        runs.append({"name": name, **counts, "failures": failures, "risk_flagged": flagged})
+    state = (
+        f"There are no figures until these are too: {_ranges(missing)}."
+        if missing
+        else "So are all the others, and another task merges them. If it was stopped, run with --merge."
+    )
+    return {
+        "shard": str(own.shard),
+        "missing": list(missing),
+        "runs": runs,
+        "notes": [f"Shard {own.shard} is saved in {folder.path}. {state}"],
+        "errors": own.errors,
+        "mlflow": None,
+    }
