@@ -1,0 +1,49 @@
+"""Replies that obey a schema and mean nothing, as long as a real model's and with its log-probabilities."""
+
+import json
+import re
+from functools import lru_cache
+from random import Random
+from typing import Any
+
+# Stands in for a tokenizer, which would need a download: words and runs of punctuation, each with its spacing.
+_TOKEN = re.compile(r"\s*(?:\w+|[^\w\s]+)|\s+")
+# How often an optional output is given. These are enough for every role to run, and for some revisions.
+_CHANCES = {"GroundExchange": 0.08, "AuditProfile": 0.08, "ReconstructProfile": 0.1}
+_WORDS = "the participant reports describes denies some little frequent recent trouble change most days lately".split()
+_REMARK_WORDS = 12
+
+
+def tokens_of(text: str) -> list[str]:
+    return _TOKEN.findall(text)
+
+
+def reply_text(task: str, schema: dict[str, Any], seed: str) -> str:
+    return json.dumps(_value(schema, Random(seed), _CHANCES.get(task, 0.5)))
+
+
+def _value(schema: dict[str, Any], random: Random, chance: float) -> Any:
+    if "anyOf" in schema:
+        return _value(schema["anyOf"][0], random, chance) if random.random() < chance else None
+    if "enum" in schema:
+        return random.choice(schema["enum"])
+    match schema["type"]:
+        case "object":
+            return {name: _value(part, random, chance) for name, part in schema["properties"].items()}
+        case "array":
+            options = schema["items"].get("enum", [])
+            return random.sample(options, min(len(options), random.randint(1, 2)))
+        case "boolean":
+            return random.random() < 0.5
+    return " ".join(random.choices(_WORDS, k=_REMARK_WORDS))
+
+
+@lru_cache(maxsize=4096)
+def token_record(token: str, alternatives: int) -> str:
+    """One token's JSON. These records are most of a reply's bytes, and so much of the client's work."""
+
+    def entry(text: str, logprob: float) -> dict[str, Any]:
+        return {"token": text, "logprob": logprob, "bytes": list(text.encode())}
+
+    others = [entry(f" other{rank}", -3.0123456789 - rank) for rank in range(1, alternatives)]
+    return json.dumps({**entry(token, -0.03), "top_logprobs": [entry(token, -0.03), *others][:alternatives]})

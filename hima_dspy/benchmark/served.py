@@ -1,0 +1,79 @@
+"""How full `evaluate` keeps a server, and what that costs the client. The server is a mock, so no GPU is needed."""
+
+import json
+import subprocess
+import sys
+import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from hima_dspy.benchmark.figures import Figure
+from hima_dspy.benchmark.mock_interviews import write_dataset
+from hima_dspy.benchmark.mock_server import Tally
+from hima_dspy.benchmark.served_client import Usage
+from hima_dspy.core.errors import HimaError, UsageError
+
+SLOTS = 64
+# A busy 72B model writes some tens of tokens a second for each caller, and the shortest reply has about fifty.
+LATENCY_SECONDS = 2.0
+MAX_TIME_RATIO = 1.25
+MIN_REUSABLE_SHARE = 0.70
+_MEGABYTE = 10**6
+
+
+def measure_served(interviews: int = 200, latency: float = LATENCY_SECONDS) -> list[Figure]:
+    """The wall time is that of the client's whole process: start-up, reading, scoring and statistics."""
+    if interviews < 1 or latency <= 0:
+        raise UsageError("The served benchmark needs at least one interview, and a latency above 0.")
+    wall, tally, usage = _run(interviews, latency)
+    calls = sum(tally.calls.values())
+    ideal, cpu = calls * latency / SLOTS, usage.cpu_seconds / calls
+    peak, halfway = usage.peak_bytes[-1], usage.peak_bytes[(interviews - 1) // 2]
+    reusable = tally.reusable_tokens / tally.prompt_tokens
+    return [
+        Figure("served_interviews", "Invented interviews", interviews),
+        Figure("served_calls", "Calls", calls),
+        Figure("served_slots", "The mock server's slots", SLOTS),
+        Figure("served_latency", "The mock server's latency", latency, "s"),
+        Figure("served_ideal", "Ideal time: calls x latency / slots", ideal, "s"),
+        Figure("served_wall", "Wall time, start-up included", wall, "s"),
+        Figure("served_ratio", "Wall time over the ideal", wall / ideal, "x", at_most=MAX_TIME_RATIO),
+        Figure("served_slots_busy", "Slots in use, from first call to last", ideal / tally.busy_seconds, "%"),
+        Figure("served_cpu_per_call", "Client CPU per call", cpu * 1000, "ms"),
+        # Python's threads share one core, which must get through all the slots' calls within one latency.
+        Figure("served_latency_limit", "Latency below which one client is the limit", cpu * SLOTS, "s"),
+        Figure("served_threads", "Most client threads", usage.threads),
+        Figure("served_peak_memory", "Peak client memory while scoring", peak / _MEGABYTE, "MB"),
+        Figure("served_memory_growth", "Its growth over the second half", (peak - halfway) / _MEGABYTE, "MB"),
+        Figure(
+            "served_prefix_share", "Prompt tokens a prefix cache reuses", reusable, "%", at_least=MIN_REUSABLE_SHARE
+        ),
+    ]
+
+
+def _run(interviews: int, latency: float) -> tuple[float, Tally, Usage]:
+    serve = _command("mock_server", latency, SLOTS)
+    with (
+        TemporaryDirectory() as folder,
+        subprocess.Popen(serve, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as server,
+    ):
+        assert server.stdout
+        if not (address := server.stdout.readline().strip()):
+            raise HimaError("The mock server did not start. Check that this machine lets it listen on 127.0.0.1.")
+        write_dataset(dataset := Path(folder, "invented.csv"), interviews)
+        started = time.monotonic()
+        client = subprocess.run(_command("served_client", dataset, address, SLOTS), stdout=subprocess.PIPE, text=True)
+        wall = time.monotonic() - started
+        counted, _ = server.communicate()
+    if client.returncode or server.returncode:
+        raise HimaError("The served benchmark stopped before its end. The cause is printed above.")
+    usage = Usage(**json.loads(client.stdout.splitlines()[-1]))
+    if usage.failures:
+        raise HimaError(
+            f"{len(usage.failures)} of {interviews} interviews failed, so the times mean nothing. {usage.failures[0]}"
+        )
+    return wall, Tally(**json.loads(counted)), usage
+
+
+def _command(module: str, *arguments: object) -> list[str]:
+    return [sys.executable, "-m", f"{__package__}.{module}", *map(str, arguments)]

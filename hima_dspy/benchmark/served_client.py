@@ -1,0 +1,66 @@
+"""The measured side of the served benchmark: `evaluate` in a process of its own, watching its own use of the machine.
+
+Run as a module with a data set, an address and the concurrency, it prints what it used.
+"""
+
+import json
+import re
+import resource
+import sys
+import threading
+import time
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from hima_dspy.evaluation.api import evaluate
+
+if TYPE_CHECKING:
+    from hima_dspy.evaluation.runner import Attempt
+
+
+@dataclass
+class Usage:
+    cpu_seconds: float = 0.0
+    """While scoring, so without the start-up and the statistics."""
+    threads: int = 0
+    peak_bytes: list[int] = field(default_factory=list)
+    """So far, as each interview ended."""
+    failures: list[str] = field(default_factory=list)
+
+
+def watch_study(dataset: Path, address: str, concurrency: int) -> Usage:
+    usage, cpu_at_start = Usage(), 0.0
+
+    def watch(_stage: str, done: int, _steps: int, attempt: "Attempt | None") -> None:
+        nonlocal cpu_at_start
+        if attempt:
+            usage.cpu_seconds = time.process_time() - cpu_at_start
+            usage.threads = max(usage.threads, threading.active_count())
+            usage.peak_bytes.append(_peak_bytes())
+            usage.failures += [attempt.outcome.error] if attempt.failure else []
+        elif not done:
+            cpu_at_start = time.process_time()
+
+    evaluate(
+        dataset,
+        model="hosted_vllm/mock",
+        api_base=address,
+        concurrency=concurrency,
+        cache=dataset.parent / "cache",
+        track=False,
+        progress=watch,
+    )
+    return usage
+
+
+def _peak_bytes() -> int:
+    # On Linux, getrusage would count the peak of the parent, which may have held a model.
+    status = Path("/proc/self/status")
+    if status.exists() and (peak := re.search(r"VmHWM:\s*(\d+)", status.read_text())):
+        return int(peak[1]) * 1024
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+
+
+if __name__ == "__main__":
+    print(json.dumps(asdict(watch_study(Path(sys.argv[1]), sys.argv[2], int(sys.argv[3])))))
