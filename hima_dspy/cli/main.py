@@ -9,6 +9,8 @@ import click
 
 from hima_dspy._version import __version__
 from hima_dspy.cli.benchmark import benchmark
+from hima_dspy.cli.doctor import doctor
+from hima_dspy.cli.serve import serve
 from hima_dspy.cli.settings import FOLDER, option, read_settings, recovery_options, scoring_options, study_options
 from hima_dspy.core.errors import UsageError
 
@@ -160,3 +162,5 @@ def schema() -> None:
 
 
 main.add_command(benchmark)
+main.add_command(doctor)
+main.add_command(serve)

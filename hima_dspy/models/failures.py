@@ -23,13 +23,21 @@ _REMEDIES: dict[type[Exception], str] = {
 }
 
 
+def is_overflow(error: exceptions.LMError) -> bool:
+    return isinstance(error, exceptions.ContextWindowExceededError) or bool(_OVERFLOW.search(str(error)))
+
+
+def is_unreachable(error: exceptions.LMError) -> bool:
+    return isinstance(error, exceptions.LMTransportError) or bool(_UNREACHABLE.search(str(error)))
+
+
 def explain_failure(error: exceptions.LMError) -> str:
-    if isinstance(error, exceptions.ContextWindowExceededError) or _OVERFLOW.search(str(error)):
+    if is_overflow(error):
         return (
             "The prompt and reply overflow the model's context. "
             "Raise the server's context length (--max-model-len or --ctx-size), or lower --max-tokens."
         )
-    if isinstance(error, exceptions.LMTransportError) or _UNREACHABLE.search(str(error)):
+    if is_unreachable(error):
         return "Cannot reach the server, or it dropped the connection. Check that it runs at --api-base."
     remedy = next(
         (text for kind, text in _REMEDIES.items() if isinstance(error, kind)),

@@ -25,6 +25,7 @@ _PIECE = re.compile(r"\w+|[^\w\s]+")
 MIN_TOKENS_PER_PIECE = 0.8
 # No model has a smaller context, so a lower count is a server that does not count.
 SMALLEST_CONTEXT = 256
+RAISE_CONTEXT = "Raise its context length (OLLAMA_CONTEXT_LENGTH, --max-model-len or --ctx-size)."
 
 
 def generate_outputs(
@@ -33,8 +34,7 @@ def generate_outputs(
     given = passages(signature, inputs)
     slots = slots_of(signature, given)
     wording = role_wording(signature)
-    schema = {"name": wording.task, "schema": reply_schema(slots), "strict": True}
-    options = {**options, "response_format": {"type": "json_schema", "json_schema": schema}}
+    options = {**options, **strictly(wording.task, reply_schema(slots))}
     system = _system_message(signature, wording.reply)
     examples = [text for demo in usable_demos(signature, demos) for text in _example(signature, demo)]
     request = _user_message(given)
@@ -70,23 +70,41 @@ def exchange_text(signature: Any, inputs: Mapping[str, Any], outputs: Mapping[st
     return f"{_system_message(signature, role_wording(signature).reply)}\n{request}", reply
 
 
-def _call(lm: Any, options: Mapping[str, Any], system: str, conversation: Sequence[str]) -> Any:
+def strictly(name: str, schema: dict[str, Any]) -> dict[str, Any]:
+    """The option that holds a reply to a schema."""
+    return {"response_format": {"type": "json_schema", "json_schema": {"name": name, "schema": schema, "strict": True}}}
+
+
+def send(lm: Any, options: Mapping[str, Any], system: str, conversation: Sequence[str]) -> Any:
+    """The response, unchecked. An `LMError` from here may quote the prompt."""
     messages = [(Message.assistant if turn % 2 else Message.user)(text) for turn, text in enumerate(conversation)]
-    try:
-        response = lm(build_request(lm, Prompt(system=system, messages=tuple(messages)), dict(options)))
-    except LMError as error:
-        # The cause is dropped because a server's message can echo the prompt.
-        raise ModelError(explain_failure(error)) from None
+    return lm(build_request(lm, Prompt(system=system, messages=tuple(messages)), dict(options)))
+
+
+def fewest_tokens(*texts: str) -> int:
+    """What any tokenizer makes of them, at the least."""
+    return int(MIN_TOKENS_PER_PIECE * sum(len(_PIECE.findall(text)) for text in texts))
+
+
+def check_finished(response: Any) -> None:
     if response.finish_reason == "length":
         raise ModelError("The model's reply was cut off. Raise --max-tokens or the server's context length.")
     if response.finish_reason == "content_filter":
         raise ModelError("The provider's content filter blocked the reply. Use a model that you serve yourself.")
-    read = response.usage.input_tokens or 0
-    sent = int(MIN_TOKENS_PER_PIECE * sum(len(_PIECE.findall(text)) for text in (system, *conversation)))
+
+
+def _call(lm: Any, options: Mapping[str, Any], system: str, conversation: Sequence[str]) -> Any:
+    try:
+        response = send(lm, options, system, conversation)
+    except LMError as error:
+        # The cause is dropped because a server's message can echo the prompt.
+        raise ModelError(explain_failure(error)) from None
+    check_finished(response)
+    read, sent = response.usage.input_tokens or 0, fewest_tokens(system, *conversation)
     if SMALLEST_CONTEXT <= read < sent:
         raise ModelError(
             f"The server read {read} tokens of a prompt of at least {sent}, so it dropped part of the interview. "
-            "Raise its context length (OLLAMA_CONTEXT_LENGTH, --max-model-len or --ctx-size)."
+            f"{RAISE_CONTEXT}"
         )
     return response
 

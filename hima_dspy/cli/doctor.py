@@ -1,0 +1,31 @@
+"""The `doctor` command."""
+
+from typing import Any
+
+import click
+
+from hima_dspy.cli.settings import model_options, option
+
+
+@click.command()
+@model_options
+@option("--json", "Print one JSON object.", is_flag=True)
+def doctor(model: str, json: bool, no_cache: bool, **options: Any) -> None:
+    """Check a model, or each of its servers, with invented text."""
+    from hima_dspy.cli.terminal import print_json, printable, route_logs
+    from hima_dspy.doctor.examination import examine
+
+    route_logs()
+    checks = []
+    for target, results in examine(model, **options):
+        if not json:
+            click.echo(printable(f"{model} ({target})"))
+        for result in results:
+            checks.append({"target": target, **result.model_dump()})
+            if not json:
+                click.echo(printable(f"  {result.status.upper()}  {result.check:<10}  {result.message}"))
+    is_sound = all(each["status"] != "fail" for each in checks)
+    if json:
+        print_json({"model": model, "ok": is_sound, "checks": checks})
+    if not is_sound:
+        raise SystemExit(1)

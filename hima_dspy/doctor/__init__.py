@@ -1,0 +1,1 @@
+"""Checks of a model or a server, made with invented text."""

@@ -1,0 +1,147 @@
+"""The vLLM command for a model and some GPUs."""
+
+import json
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from hima_dspy.core.errors import UsageError
+from hima_dspy.models.addresses import is_loopback
+
+PAPER_MODEL = "Qwen/Qwen2.5-72B-Instruct"
+QUANTISED_MODEL = f"{PAPER_MODEL}-AWQ"
+# By arithmetic: 72.7 billion weights in 16 bits, or all but the embeddings in 4 bits with their scales.
+_WEIGHTS_GIB = {PAPER_MODEL: 135.5, QUANTISED_MODEL: 39.0}
+_KEY_VALUE_HEADS = 8
+# Keys and values of 80 layers, in heads of 128 numbers of 2 bytes.
+_GIB_PER_TOKEN = 2 * 80 * _KEY_VALUE_HEADS * 128 * 2 / 2**30
+# The model's own, and one that still holds a long interview.
+_CONTEXTS = (32768, 16384)
+# The share of a GPU that vLLM is sure to take, and what activations and graphs need of it.
+_USABLE_SHARE, _WORKING_GIB = 0.92, 2.0
+
+_SHORT_FLAGS = {
+    "-tp": "--tensor-parallel-size",
+    "-pp": "--pipeline-parallel-size",
+    "-dp": "--data-parallel-size",
+    "-q": "--quantization",
+}
+_PARALLEL_FLAGS = {"--tensor-parallel-size", "--pipeline-parallel-size", "--data-parallel-size"}
+_MEMORY_FLAGS = {"--quantization", "--cpu-offload-gb", *_PARALLEL_FLAGS}
+
+
+@dataclass(frozen=True)
+class Cluster:
+    gpus: int
+    """On each node."""
+    gpu_memory: float
+    """GiB on the smallest."""
+    nodes: int = 1
+    node_rank: int = 0
+    head: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.node_rank >= self.nodes:
+            raise UsageError("--node-rank counts from 0, so it must be below --nodes.")
+        if (self.nodes > 1) != bool(self.head):
+            raise UsageError("--nodes and --head, the address of node 0, go together.")
+
+
+@dataclass(frozen=True)
+class Plan:
+    arguments: list[str]
+    """All that follows `vllm`."""
+    variables: dict[str, str]
+    served_name: str
+    notes: list[str]
+
+
+def plan_server(model: str | None, cluster: Cluster, host: str, port: int, extra: Sequence[str]) -> Plan:
+    """Without a `model`, the paper's, quantised if it must be. A flag in `extra` replaces ours."""
+    given = _flags(extra)
+    if "--api-key" in given:
+        raise UsageError("Other users can read a command's arguments. Set HIMA_API_KEY in place of --api-key.")
+    notes: list[str] = []
+    if given.keys() & _MEMORY_FLAGS or (model and model not in _WEIGHTS_GIB):
+        model, context = model or PAPER_MODEL, None
+    else:
+        model, context = _fitting(model, cluster, notes)
+    flags: dict[str, object] = {
+        "--host": host,
+        "--port": port,
+        **({} if given.keys() & _PARALLEL_FLAGS else _parallel_flags(model, cluster, notes)),
+        **({"--max-model-len": context} if context else {}),
+        # Qwen's own sampling defaults include a repetition penalty.
+        "--generation-config": "vllm",
+        # Constrained JSON can otherwise loop on spaces until it is cut off.
+        "--structured-outputs-config": '{"backend":"xgrammar","disable_any_whitespace":true}',
+        "--enable-prefix-caching": None,
+        "--no-enable-log-requests": None,
+    }
+    variables = {"VLLM_NO_USAGE_STATS": "1", "HF_HUB_DISABLE_TELEMETRY": "1"}
+    if cluster.nodes == 1:
+        # vLLM's workers would otherwise listen on the network.
+        variables["VLLM_HOST_IP"] = "127.0.0.1"
+    else:
+        flags |= {"--nnodes": cluster.nodes, "--node-rank": cluster.node_rank, "--master-addr": cluster.head}
+        flags |= {"--headless": None} if cluster.node_rank else {}
+        notes.append("Traffic between the nodes is not encrypted. Keep them on a private network.")
+    if not is_loopback(host):
+        notes.append("Other machines can reach this server, unencrypted. Set HIMA_API_KEY, or prefer an SSH tunnel.")
+    ours = [
+        str(word)
+        for flag, value in flags.items()
+        if flag.replace("--no-", "--") not in given
+        for word in (flag, value)
+        if word is not None
+    ]
+    return Plan(["serve", model, *ours, *extra], variables, given.get("--served-model-name") or model, notes)
+
+
+def _flags(arguments: Sequence[str]) -> dict[str, str]:
+    """Each flag by its long, positive name, with the word that follows it."""
+    flags = {}
+    for word, following in zip(arguments, [*arguments[1:], ""], strict=False):
+        if word.startswith("-"):
+            flag, _, value = word.partition("=")
+            flags[_SHORT_FLAGS.get(flag, flag.replace("_", "-").replace("--no-", "--"))] = value or following
+    return flags
+
+
+def _fitting(wanted: str | None, cluster: Cluster, notes: list[str]) -> tuple[str, int]:
+    gpus = cluster.gpus * cluster.nodes
+    room = gpus * (cluster.gpu_memory * _USABLE_SHARE - _WORKING_GIB)
+    too_big = (
+        f"{wanted or PAPER_MODEL} has {_WEIGHTS_GIB[wanted or PAPER_MODEL]:.0f} GiB of weights, "
+        f"and does not fit {gpus} x {cluster.gpu_memory:.0f} GiB with room for prompts."
+    )
+    for model in [wanted] if wanted else _WEIGHTS_GIB:
+        context = next((each for each in _CONTEXTS if _WEIGHTS_GIB[model] + each * _GIB_PER_TOKEN <= room), None)
+        if context is None:
+            continue
+        if model != (wanted or PAPER_MODEL):
+            notes.append(f"{too_big} Serving its 4-bit version, whose scores can differ from the paper's model's.")
+        if context < _CONTEXTS[0]:
+            notes.append(f"Memory is tight: the context is cut to {context} tokens, and few calls will run at once.")
+        return model, context
+    smaller = f"--model {QUANTISED_MODEL}" if wanted == PAPER_MODEL else "a smaller --model"
+    raise UsageError(f"{too_big} Use more GPUs, or {smaller}.")
+
+
+def _parallel_flags(model: str, cluster: Cluster, notes: list[str]) -> dict[str, int]:
+    """Heads must split evenly over a tensor-parallel group. Layers, in a pipeline, need not."""
+    heads = _KEY_VALUE_HEADS if model in _WEIGHTS_GIB else _key_value_heads(Path(model))
+    tensor = math.gcd(cluster.gpus, heads or _KEY_VALUE_HEADS)
+    if heads is None and tensor > 1:
+        notes.append(f"If {tensor} does not divide this model's attention heads, add --tensor-parallel-size.")
+    pipeline = cluster.gpus // tensor * cluster.nodes
+    return {"--tensor-parallel-size": tensor, **({"--pipeline-parallel-size": pipeline} if pipeline > 1 else {})}
+
+
+def _key_value_heads(folder: Path) -> int | None:
+    try:
+        config = json.loads((folder / "config.json").read_bytes())
+        return int(config.get("num_key_value_heads") or config["num_attention_heads"])
+    except (OSError, ValueError, LookupError, TypeError, AttributeError):
+        return None
