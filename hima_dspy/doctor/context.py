@@ -10,7 +10,7 @@ from hima_dspy.doctor.results import Result, failed, passed, warned
 from hima_dspy.models.failures import explain_failure, is_overflow
 from hima_dspy.models.generating import RAISE_CONTEXT, SMALLEST_CONTEXT, fewest_tokens
 
-# About 6,500 tokens, as in a long interview.
+# About 6,000 tokens, as in a long interview.
 EXCHANGES = 135
 # Tokens merge differently where texts meet.
 _TOLERANCE = 0.02

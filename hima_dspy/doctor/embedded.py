@@ -34,6 +34,9 @@ def _checks(name: str, options: dict[str, Any]) -> Iterator[Result]:
     except ModelError as error:
         yield failed("load", str(error))
         return
+    except ImportError as error:
+        yield failed("load", f'Cannot import {error.name or "a library"}. In a clone, run: pip install ".[embedded]"')
+        return
     yield passed("load", f"Its device and precision are {lm.build.partition('-')[2].replace('-', ', ')}.")
     yield _answer(lm)
 

@@ -1,5 +1,6 @@
 import re
 import shutil
+import sys
 from types import SimpleNamespace
 
 import pytest
@@ -26,6 +27,12 @@ def test_a_missing_library_is_named(doctor, monkeypatch):
     results = doctor()
     assert re.match("fail: Missing: torch.*pip install", results["libraries"])
     assert results["answer"].startswith("skip")
+
+
+def test_a_library_that_is_there_but_broken_is_named(doctor, tiny_folder, monkeypatch):
+    monkeypatch.setattr(embedded, "find_spec", lambda name: True)
+    monkeypatch.setitem(sys.modules, "safetensors", None)
+    assert doctor("--model", str(tiny_folder))["load"].startswith("fail: Cannot import safetensors")
 
 
 @pytest.mark.parametrize(("name", "cause"), [(".", "lacks config.json"), ("Not a/model/name", "neither a folder")])

@@ -1,5 +1,6 @@
 """The whole program against a real server. The model is tiny, so this proves the protocol and not the scores."""
 
+import json
 import os
 import shutil
 import socket
@@ -9,8 +10,10 @@ import urllib.request
 from contextlib import contextmanager
 
 import pytest
+from click.testing import CliRunner
 
 import hima_dspy
+from hima_dspy.cli.main import main
 from tests.support.gguf_export import export_gguf
 from tests.support.scripted import interview
 
@@ -74,3 +77,16 @@ def test_the_server_obeys_the_schemas_and_gives_score_distributions(gguf_file, t
 def test_real_overflow_and_truncation_fail_the_interview(gguf_file, context, options, cause):
     with served(gguf_file, context) as address, pytest.raises(hima_dspy.ModelError, match=cause):
         assess(address, **options)
+
+
+@pytest.mark.parametrize(("context", "status"), [(512, "fail"), (1024, "warn")])
+def test_doctor_reads_a_real_server(gguf_file, context, status, monkeypatch):
+    # A tenth of the long prompt, which a CPU reads slowly.
+    monkeypatch.setattr("hima_dspy.doctor.context.EXCHANGES", 14)
+    with served(gguf_file, context) as address:
+        result = CliRunner().invoke(main, ["doctor", "--json", "--model", "hosted_vllm/tiny", "--api-base", address])
+    checks = {each["check"]: each for each in json.loads(result.stdout)["checks"]}
+    assert [checks[name]["status"] for name in ("reachable", "schema", "logprobs")] == ["pass"] * 3
+    assert checks["context"]["status"] == status
+    assert str(context) in checks["context"]["message"]
+    assert checks["truncation"]["status"] != "fail"
