@@ -1,10 +1,12 @@
 """Invented interviews to load a server with. Nobody in them exists, and their labels are random."""
 
 import csv
+from itertools import product
 from pathlib import Path
 from random import Random
 
-MIN_EXCHANGES, MAX_EXCHANGES = 6, 18
+# Exchanges in an interview. Short ones keep the benchmark to minutes; a real consultation has some forty or fifty.
+SHORT, FULL_LENGTH = range(6, 19), range(40, 51)
 MAX_SENTENCES = 5
 _SYLLABLES = "ba de fi go ku la me ni po ru".split()
 _TOPICS = (
@@ -37,21 +39,22 @@ def mark_of(number: int) -> str:
     return "".join(_SYLLABLES[int(digit)] for digit in f"{number:03}").title()
 
 
-def exchanges_of(number: int) -> list[tuple[str, str]]:
+def exchanges_of(number: int, lengths: range = SHORT) -> list[tuple[str, str]]:
     """Every question and sentence opens with the mark, so no prefix cache can reuse speech between interviews."""
     random, mark = Random(number), mark_of(number)
     exchanges = []
-    for topic in random.sample(_TOPICS, random.randint(MIN_EXCHANGES, MAX_EXCHANGES)):
+    for question, topic in random.sample(list(product(_QUESTIONS, _TOPICS)), random.choice(lengths)):
         clauses = random.sample(_CLAUSES, random.randint(1, MAX_SENTENCES))
         answer = " ".join(f"{mark}, {clause} {random.choice(_TIMES)}." for clause in clauses)
-        exchanges.append((f"{mark}, {random.choice(_QUESTIONS).format(topic)}", answer))
+        exchanges.append((f"{mark}, {question.format(topic)}", answer))
     return exchanges
 
 
-def write_dataset(file: Path, interviews: int) -> None:
+def write_dataset(file: Path, interviews: int, lengths: range) -> None:
     with file.open("w", encoding="utf-8", newline="") as table:
         writer = csv.writer(table)
         writer.writerow(["id", "text", "phq8_total"])
         for number in range(interviews):
-            text = "\n".join(f"Interviewer: {asked}\nParticipant: {said}" for asked, said in exchanges_of(number))
+            exchanges = exchanges_of(number, lengths)
+            text = "\n".join(f"Interviewer: {asked}\nParticipant: {said}" for asked, said in exchanges)
             writer.writerow([f"invented{number}", text, Random(number).randint(0, 24)])

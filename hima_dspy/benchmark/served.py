@@ -1,6 +1,7 @@
 """How full `evaluate` keeps a server, and what that costs the client. The server is a mock, so no GPU is needed."""
 
 import json
+import math
 import subprocess
 import sys
 import time
@@ -8,16 +9,18 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from hima_dspy.benchmark.figures import Figure
-from hima_dspy.benchmark.mock_interviews import write_dataset
+from hima_dspy.benchmark.mock_interviews import FULL_LENGTH, SHORT, write_dataset
 from hima_dspy.benchmark.mock_server import Tally
 from hima_dspy.benchmark.served_client import Usage
 from hima_dspy.core.errors import HimaError, UsageError
 
 SLOTS = 64
-# A busy 72B model writes some tens of tokens a second for each caller, and the shortest reply has about fifty.
-LATENCY_SECONDS = 2.0
+# A reply has about a hundred tokens, and a busy 72B model writes some tens of them a second for each caller.
+LATENCY_SECONDS = 3.0
 MAX_TIME_RATIO = 1.25
 MIN_REUSABLE_SHARE = 0.70
+# Of the interviews, the share that is run again at full length. Reuse grows with length, and needs no timing.
+FULL_LENGTH_SHARE = 0.05
 _MEGABYTE = 10**6
 
 
@@ -25,11 +28,11 @@ def measure_served(interviews: int = 200, latency: float = LATENCY_SECONDS) -> l
     """The wall time is that of the client's whole process: start-up, reading, scoring and statistics."""
     if interviews < 1 or latency <= 0:
         raise UsageError("The served benchmark needs at least one interview, and a latency above 0.")
-    wall, tally, usage = _run(interviews, latency)
+    wall, tally, usage = _run(interviews, SHORT, latency, SLOTS)
+    _, full_length, _ = _run(math.ceil(interviews * FULL_LENGTH_SHARE), FULL_LENGTH, 0.0, 1)
     calls = sum(tally.calls.values())
     ideal, cpu = calls * latency / SLOTS, usage.cpu_seconds / calls
     peak, halfway = usage.peak_bytes[-1], usage.peak_bytes[(interviews - 1) // 2]
-    reusable = tally.reusable_tokens / tally.prompt_tokens
     return [
         Figure("served_interviews", "Invented interviews", interviews),
         Figure("served_calls", "Calls", calls),
@@ -45,13 +48,17 @@ def measure_served(interviews: int = 200, latency: float = LATENCY_SECONDS) -> l
         Figure("served_threads", "Most client threads", usage.threads),
         Figure("served_peak_memory", "Peak client memory while scoring", peak / _MEGABYTE, "MB"),
         Figure("served_memory_growth", "Its growth over the second half", (peak - halfway) / _MEGABYTE, "MB"),
-        Figure(
-            "served_prefix_share", "Prompt tokens a prefix cache reuses", reusable, "%", at_least=MIN_REUSABLE_SHARE
-        ),
+        _reuse("served_prefix_share", SHORT, tally),
+        _reuse("served_prefix_share_full_length", FULL_LENGTH, full_length),
     ]
 
 
-def _run(interviews: int, latency: float) -> tuple[float, Tally, Usage]:
+def _reuse(name: str, lengths: range, tally: Tally) -> Figure:
+    label = f"Reusable prompt tokens, {lengths[0]} to {lengths[-1]} exchanges"
+    return Figure(name, label, tally.reusable_tokens / tally.prompt_tokens, "%", at_least=MIN_REUSABLE_SHARE)
+
+
+def _run(interviews: int, lengths: range, latency: float, concurrency: int) -> tuple[float, Tally, Usage]:
     serve = _command("mock_server", latency, SLOTS)
     with (
         TemporaryDirectory() as folder,
@@ -60,9 +67,11 @@ def _run(interviews: int, latency: float) -> tuple[float, Tally, Usage]:
         assert server.stdout
         if not (address := server.stdout.readline().strip()):
             raise HimaError("The mock server did not start. Check that this machine lets it listen on 127.0.0.1.")
-        write_dataset(dataset := Path(folder, "invented.csv"), interviews)
+        write_dataset(dataset := Path(folder, "invented.csv"), interviews, lengths)
         started = time.monotonic()
-        client = subprocess.run(_command("served_client", dataset, address, SLOTS), stdout=subprocess.PIPE, text=True)
+        client = subprocess.run(
+            _command("served_client", dataset, address, concurrency), stdout=subprocess.PIPE, text=True
+        )
         wall = time.monotonic() - started
         counted, _ = server.communicate()
     if client.returncode or server.returncode:
