@@ -8,11 +8,12 @@ TINY_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 
 @pytest.fixture(autouse=True)
-def own_folders(tmp_path, monkeypatch):
+def own_folders(tmp_path, tmp_path_factory, monkeypatch):
     """No test sees the developer's settings or cache."""
     for name in [name for name in os.environ if name.startswith("HIMA_")]:
         monkeypatch.delenv(name)
     monkeypatch.setenv("HIMA_CACHE_DIR", str(tmp_path / "cache"))
+    monkeypatch.setenv("HIMA_WEIGHTS_DIR", str(tmp_path_factory.getbasetemp() / "weights"))
     monkeypatch.chdir(tmp_path)
 
 

@@ -4,29 +4,16 @@ import pytest
 import torch
 import transformers
 
-from hima_dspy import ModelError
-from hima_dspy.models.embedded import int8, tree
+from hima_dspy import ModelError, UsageError
+from hima_dspy.models.embedded import attention, int8, tree
 from hima_dspy.models.embedded.chat import ChatFormat
 from hima_dspy.models.embedded.engine import Engine
 from hima_dspy.models.embedded.weights import ARCHITECTURES, Placement, choose_placement, load_weights
+from tests.support.random_model import random_model
 
 FLOAT, INT8 = Placement("cpu", "float32"), Placement("cpu", "int8")
 SYSTEM = "Answer Yes or No."
 QUESTIONS = [(f"I sleep badly.\n\nIs this about {topic}?", ["Yes", "No"]) for topic in ("sleep", "food", "a train")]
-
-
-def random_model(architecture, folder, **extra):
-    sizes = {"hidden_size": 64, "intermediate_size": 96, "num_hidden_layers": 4, "head_dim": 16, "vocab_size": 50}
-    heads = {"num_attention_heads": 4, "num_key_value_heads": 2}
-    ids = {"pad_token_id": 0, "bos_token_id": 1, "eos_token_id": 2}
-    torch.manual_seed(0)
-    config = transformers.AutoConfig.for_model(architecture, **sizes, **heads, **ids, initializer_range=0.2, **extra)
-    model = transformers.AutoModelForCausalLM.from_config(config).eval()
-    for name, parameter in model.named_parameters():
-        if name.endswith("bias"):
-            torch.nn.init.normal_(parameter)
-    model.save_pretrained(folder)
-    return model
 
 
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
@@ -41,7 +28,7 @@ def test_prompts_read_as_a_tree_equal_prompts_read_alone(architecture, tmp_path,
         ours = weights.output_layer(tokens.hidden_states([tokens.add(prompt) for prompt in prompts]))
         theirs = torch.stack([stock(torch.tensor([prompt])).logits[0, -1] for prompt in prompts])
         torch.testing.assert_close(ours, theirs, atol=1e-3, rtol=1e-3)
-        tokens.rewind(len(stem))
+        tokens = tokens.fork(len(stem))
 
 
 @torch.inference_mode()
@@ -61,7 +48,7 @@ def test_int8_is_close_to_float_and_ignores_the_rest_of_the_batch(use_kernel, mo
     exact, inputs = torch.nn.Linear(512, 300).requires_grad_(False), torch.randn(6, 512)
     inputs[1] *= 1000
     inputs[2] = 0
-    layer = int8.Int8Linear(exact.weight, exact.bias)
+    layer = int8.Int8Linear([int8.quantise(rows) for rows in exact.weight.split(200)], exact.bias)
     assert ((layer(inputs) - exact(inputs)).norm(dim=1) / exact(inputs).norm(dim=1)).max() < 0.02
     assert torch.equal(layer(inputs)[:1], layer(inputs[:1]))
 
@@ -73,6 +60,24 @@ def test_a_gpu_is_chosen_when_the_model_fits(free, device, tmp_path, monkeypatch
     monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda: True)
     monkeypatch.setattr(torch.cuda, "mem_get_info", lambda: (free, free))
     assert choose_placement(tmp_path, "auto").device == device
+
+
+def test_a_precision_can_be_chosen_where_it_runs(tmp_path):
+    assert choose_placement(tmp_path, "cpu", "float32") == FLOAT
+    assert choose_placement(tmp_path, "auto", "int8") == INT8
+    with pytest.raises(UsageError, match="CPU only"):
+        choose_placement(tmp_path, "cuda", "int8")
+
+
+@pytest.mark.parametrize("most_keys", [4096, 8])
+def test_attention_in_bfloat16_is_close_to_float32(most_keys, monkeypatch):
+    monkeypatch.setattr(attention, "MOST_KEYS_AT_ONCE", most_keys)
+    torch.manual_seed(0)
+    query, (keys, values) = torch.randn(1, 9, 6, 32).transpose(1, 2), torch.randn(2, 2, 20, 32)
+    bias = torch.where(torch.ones(9, 20).tril(3).bool(), 0.0, -torch.inf)
+    exact = attention.attention(query, keys, values, bias, 0.2)
+    rounded = attention.attention(query, keys.bfloat16(), values.bfloat16(), bias.bfloat16(), 0.2)
+    torch.testing.assert_close(rounded, exact, atol=0.03, rtol=0)
 
 
 def test_an_unchecked_architecture_is_refused(tmp_path):
@@ -117,6 +122,23 @@ def test_an_earlier_call_does_not_change_an_answer(engine):
     first = ask(QUESTIONS)
     ask([("I sleep badly.\n\nIs this something else entirely?", ["Yes", "No"])])
     assert ask(QUESTIONS) == first
+
+
+def test_roles_share_their_opening_and_answer_the_same_whichever_came_first(tiny_folder):
+    first, second = (f"{'Judge each reply with care. ' * 50}You own {item}." for item in ("sleep", "food"))
+
+    def ask(engine, instructions):
+        before = engine.work.tokens_read
+        with engine.reading(instructions) as reading:
+            return reading.choose(QUESTIONS), engine.work.tokens_read - before
+
+    alone, read_alone = ask(Engine(tiny_folder, INT8), second)
+    shared = Engine(tiny_folder, INT8)
+    own, _ = ask(shared, first)
+    after, read_after = ask(shared, second)
+    assert after == alone != own
+    assert read_alone - read_after == 256
+    assert ask(shared, first)[0] == own
 
 
 def test_overflow_is_an_error(engine):

@@ -1,8 +1,10 @@
 """A model in this process, asked closed questions and made to write briefly."""
 
 import threading
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
 import torch
@@ -10,21 +12,31 @@ import torch
 from hima_dspy.core.errors import ModelError
 from hima_dspy.models.embedded.chat import ChatFormat
 from hima_dspy.models.embedded.heap import keep_freed_memory
+from hima_dspy.models.embedded.instructions import KeptInstructions
 from hima_dspy.models.embedded.tree import TokenTree
 from hima_dspy.models.embedded.weights import Placement, Weights, load_weights
 
-# One per role, with room to spare; each holds a few tens of megabytes.
-KEPT_INSTRUCTIONS = 8
 MAX_WRITTEN_TOKENS = 28
 
 
+@dataclass
+class Work:
+    """All that an engine has done. Reading is of prompts, and writing is a token at a time."""
+
+    tokens_read: int = 0
+    reading_seconds: float = 0
+    tokens_written: int = 0
+    writing_seconds: float = 0
+
+
 class Engine:
-    def __init__(self, folder: Path, placement: Placement) -> None:
-        self._chat = ChatFormat(folder)
+    def __init__(self, folder: Path, placement: Placement, store: Path | None = None) -> None:
+        self.chat = ChatFormat(folder)
         with torch.inference_mode():
-            self._weights = load_weights(folder, placement)
+            self.weights = load_weights(folder, placement, store)
         keep_freed_memory()
-        self._instructions: dict[str, TokenTree] = {}
+        self.work = Work()
+        self._instructions = KeptInstructions(TokenTree(self.weights.decoder, self.weights.attention_dtype))
         # One call already fills every core, and calls that share no pass cannot affect each other.
         self._lock = threading.Lock()
 
@@ -32,20 +44,18 @@ class Engine:
     def reading(self, instructions: str) -> Iterator["Reading"]:
         """Questions under one set of instructions. Interview text is forgotten on leaving."""
         with self._lock, torch.inference_mode():
-            head = self._chat.head(instructions)
-            _check_fits(len(head), self._weights)
-            tree = self._instructions.pop(instructions, None) or TokenTree(self._weights.decoder)
-            tree.hidden_states([tree.add(head)])
-            yield Reading(tree, len(head), self._chat, self._weights)
-            tree.rewind(len(head))
-            self._instructions[instructions] = tree
-            if len(self._instructions) > KEPT_INSTRUCTIONS:
-                del self._instructions[next(iter(self._instructions))]
+            head = self.chat.head(instructions)
+            _check_fits(len(head), self.weights)
+            started = time.perf_counter()
+            tree, newly_read = self._instructions.tree_for(head)
+            self.work.tokens_read += newly_read
+            self.work.reading_seconds += time.perf_counter() - started
+            yield Reading(tree, self.chat, self.weights, self.work)
 
 
 class Reading:
-    def __init__(self, tree: TokenTree, head_length: int, chat: ChatFormat, weights: Weights) -> None:
-        self._tree, self._head_length, self._chat, self._weights = tree, head_length, chat, weights
+    def __init__(self, tree: TokenTree, chat: ChatFormat, weights: Weights, work: Work) -> None:
+        self._tree, self._head_length, self._chat, self._weights, self._work = tree, len(tree), chat, weights, work
         self._written = 0
 
     @property
@@ -57,7 +67,7 @@ class Reading:
         """For each prompt, the probabilities of its permitted answers, summing to 1."""
         if not questions:
             return []
-        states = self._tree.hidden_states([self._add(prompt) for prompt, _ in questions]).float().cpu()
+        states = self._read([self._add(prompt) for prompt, _ in questions]).float().cpu()
         if not states.isfinite().all():
             raise ModelError("The model computed values that are not numbers. Try --device cpu, or download it again.")
         return [
@@ -74,9 +84,12 @@ class Reading:
         return self._write([(prompt, start)], tokens, "")[0]
 
     def _write(self, requests: Sequence[tuple[str, str]], limit: int, stops: str) -> list[str]:
+        if not requests:
+            return []
         nodes = {row: self._add(prompt, start, limit) for row, (prompt, start) in enumerate(requests)}
+        self._read(list(nodes.values()))
         written: list[list[int]] = [[] for _ in requests]
-        size = len(self._tree)
+        size, started = len(self._tree), time.perf_counter()
         for _ in range(limit):
             if not nodes:
                 break
@@ -91,10 +104,19 @@ class Reading:
                 if not any(mark in self._chat.decode([token]) for mark in stops):
                     nodes[row] = self._tree.add([token], node)
         self._written += len(self._tree) - size
+        self._work.tokens_written += sum(map(len, written))
+        self._work.writing_seconds += time.perf_counter() - started
         return [
             (start + self._chat.decode(tokens)).strip() + (" …" if row in nodes else "")
             for row, ((_, start), tokens) in enumerate(zip(requests, written, strict=True))
         ]
+
+    def _read(self, nodes: Sequence[int]) -> torch.Tensor:
+        unread, started = self._tree.unread, time.perf_counter()
+        states = self._tree.hidden_states(nodes)
+        self._work.tokens_read += unread
+        self._work.reading_seconds += time.perf_counter() - started
+        return states
 
     def _add(self, prompt: str, reply_start: str = "", spare: int = 0) -> int:
         tail = self._chat.tail(prompt, reply_start)

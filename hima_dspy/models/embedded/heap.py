@@ -1,7 +1,9 @@
-"""Two adjustments to glibc's allocator. With any other C library they do nothing."""
+"""Adjustments to how memory is allocated. Without glibc they do nothing."""
 
 import ctypes
+import os
 import platform
+from pathlib import Path
 
 _LIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 _TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3
@@ -18,3 +20,9 @@ def keep_freed_memory() -> None:
     if _LIBC:
         _LIBC.mallopt(_TRIM_THRESHOLD, 256 * 2**20)
         _LIBC.mallopt(_MMAP_THRESHOLD, 32 * 2**20)
+
+
+def use_huge_pages() -> None:
+    """Most of the time that it takes to load weights is page faults. PyTorch reads this at its first allocation."""
+    if _LIBC and Path("/sys/kernel/mm/transparent_hugepage").is_dir():
+        os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")

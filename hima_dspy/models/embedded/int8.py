@@ -1,5 +1,7 @@
 """Linear layers with int8 weights and per-token int8 activations, for CPUs."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cache
 
 import torch
@@ -22,8 +24,12 @@ def _pack(weight: torch.Tensor) -> torch.Tensor:
     return packed
 
 
-def _packed_product(rows: torch.Tensor, packed: torch.Tensor, scale: torch.Tensor) -> torch.Tensor:
-    unsigned = rows.add_(ZERO_POINT).to(torch.uint8)
+def _unsigned(rows: torch.Tensor) -> torch.Tensor:
+    """Flipping the sign bit adds ZERO_POINT, and PyTorch converts to int8 far faster than to uint8."""
+    return rows.to(torch.int8).view(torch.uint8).bitwise_xor_(ZERO_POINT)
+
+
+def _packed_product(unsigned: torch.Tensor, packed: torch.Tensor, scale: torch.Tensor) -> torch.Tensor:
     weight_zero_points = torch.zeros(len(scale), dtype=torch.long)
     product: torch.Tensor = torch.ops.onednn.qlinear_pointwise(
         unsigned, 1.0, ZERO_POINT, packed, scale, weight_zero_points, None, 1.0, 0, torch.float32, "none", [], ""
@@ -37,38 +43,66 @@ def has_exact_int8_kernel() -> bool:
     width = 256
     weight = torch.full((64, width), LEVELS, dtype=torch.int8)
     try:
-        product = _packed_product(torch.full((32, width), float(LEVELS)), _pack(weight), torch.ones(64))
+        product = _packed_product(_unsigned(torch.full((32, width), LEVELS)), _pack(weight), torch.ones(64))
     except (AttributeError, RuntimeError):
         return False
     return bool((product == LEVELS * LEVELS * width).all())
 
 
+def arranged(whole: torch.Tensor) -> torch.Tensor:
+    """An int8 matrix in the order in which this machine multiplies fastest."""
+    return _pack(whole) if has_exact_int8_kernel() else whole
+
+
+def as_operand(rows: torch.Tensor) -> torch.Tensor:
+    """Quantised rows as unsigned bytes for the int8 kernel, or left as floats without it."""
+    return _unsigned(rows) if has_exact_int8_kernel() else rows
+
+
+@dataclass(frozen=True)
+class Int8Matrix:
+    values: torch.Tensor
+    """As `arranged` returns them."""
+    scale: torch.Tensor
+    width: int
+
+
+def quantise(weight: torch.Tensor) -> Int8Matrix:
+    whole, scales = torch.empty(weight.shape, dtype=torch.int8), torch.empty(len(weight))
+    # In slices, so that a large layer never exists whole in float32.
+    for start in range(0, len(weight), SLICE_ROWS):
+        rows = slice(start, start + SLICE_ROWS)
+        whole[rows], scale = quantise_rows(weight[rows].float())
+        scales[rows] = scale.flatten()
+    return Int8Matrix(arranged(whole), scales, weight.shape[1])
+
+
 class Int8Linear(torch.nn.Module):
     """Each token is scaled alone, so its result does not depend on the rest of the batch."""
 
-    def __init__(self, weight: torch.Tensor, bias: torch.Tensor | None = None) -> None:
+    def __init__(self, parts: Sequence[Int8Matrix], bias: torch.Tensor | None = None) -> None:
+        """`parts` are the weight's rows, in order."""
         super().__init__()
-        whole = torch.empty(weight.shape, dtype=torch.int8)
-        self._scale = torch.empty(len(weight))
-        # In slices, so that a large layer never exists whole in float32.
-        for start in range(0, len(weight), SLICE_ROWS):
-            rows = slice(start, start + SLICE_ROWS)
-            whole[rows], scale = quantise_rows(weight[rows].float())
-            self._scale[rows] = scale.flatten()
+        self._parts, self.width = parts, parts[0].width
         self._is_packed = has_exact_int8_kernel()
-        self._weight = _pack(whole) if self._is_packed else whole
         self._bias = None if bias is None else bias.to(torch.float32, copy=True)
 
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
         rows, row_scale = quantise_rows(inputs.reshape(-1, inputs.shape[-1]))
-        if self._is_packed:
-            product = _packed_product(rows, self._weight, self._scale)
-        else:
-            product = (
-                torch.cat([rows @ part.float().T for part in torch.split(self._weight, SLICE_ROWS)], dim=1)
-                * self._scale
-            )
-        product.mul_(row_scale)
+        products = self.multiply(as_operand(rows))
+        product = (torch.cat(products, dim=1) if len(products) > 1 else products[0]).mul_(row_scale)
         if self._bias is not None:
             product.add_(self._bias)
         return product.reshape(*inputs.shape[:-1], -1)
+
+    def multiply(self, rows: torch.Tensor) -> list[torch.Tensor]:
+        """The matrix products alone. `rows` are as `as_operand` returns them."""
+        if self._is_packed:
+            return [_packed_product(rows, part.values, part.scale) for part in self._parts]
+        return [
+            rows @ values.float().T * scale
+            for part in self._parts
+            for values, scale in zip(
+                torch.split(part.values, SLICE_ROWS), torch.split(part.scale, SLICE_ROWS), strict=True
+            )
+        ]

@@ -6,6 +6,7 @@ from typing import Any, NoReturn, Self
 import dspy
 
 from hima_dspy.core.errors import ModelError
+from hima_dspy.models.embedded.heap import use_huge_pages
 
 
 class EmbeddedLM(dspy.BaseLM):  # type: ignore[misc]
@@ -17,21 +18,24 @@ class EmbeddedLM(dspy.BaseLM):  # type: ignore[misc]
                 "Running a model embedded needs PyTorch and transformers. Start with ./run in a clone, "
                 'or run there: pip install ".[embedded]"'
             )
+        use_huge_pages()
         from safetensors import SafetensorError
 
         from hima_dspy.models.embedded.checkpoint import checkpoint_hash, find_checkpoint
+        from hima_dspy.models.embedded.converted import store_for
         from hima_dspy.models.embedded.engine import Engine
         from hima_dspy.models.embedded.weights import choose_placement
 
         super().__init__(name, engine=_NoChat(), cache=False)
         folder = find_checkpoint(name)
         placement = choose_placement(folder, device, precision)
+        version = checkpoint_hash(folder)
         try:
-            self.reader = Engine(folder, placement)
+            self.reader = Engine(folder, placement, store_for(name, version))
         except (OSError, ValueError, SafetensorError) as error:
             cause = str(error).partition("\n")[0]
             raise ModelError(f"Cannot load {name}: {cause} Delete {folder} and fetch it again.") from None
-        self.build = f"{checkpoint_hash(folder)}-{placement.device}-{placement.precision}"
+        self.build = f"{version}-{placement.device}-{placement.precision}"
 
     def __deepcopy__(self, _memo: object) -> Self:
         # Optimizers copy programs, and the copies must share the weights.

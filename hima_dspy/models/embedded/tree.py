@@ -4,28 +4,33 @@ from collections.abc import Sequence
 from typing import Any
 
 import torch
-from transformers import AttentionInterface
 
-ATTENTION_NAME = "hima_token_tree"
+from hima_dspy.models.embedded.attention import attention
+
 # Enough rows for fast matrix products, few enough that activations stay small.
-PASS_TOKENS = 384
+PASS_TOKENS = 256
 ROOT = -1
 
 
 class TokenTree:
     """A trie of tokens with each one's keys and values. A token attends to its ancestors alone."""
 
-    def __init__(self, decoder: Any) -> None:
-        self._decoder = decoder
+    def __init__(self, decoder: Any, attention_dtype: torch.dtype | None = None) -> None:
+        self._decoder, self._attention_dtype = decoder, attention_dtype or decoder.dtype
         self._children: dict[tuple[int, int], int] = {}
         self._tokens: list[int] = []
         self._parents: list[int] = []
         self._positions: list[int] = []
         self._hidden: list[torch.Tensor] = []
+        # By layer: keys and values, then heads, then tokens.
         self._memory: dict[int, torch.Tensor] = {}
 
     def __len__(self) -> int:
         return len(self._tokens)
+
+    @property
+    def unread(self) -> int:
+        return len(self._tokens) - len(self._hidden)
 
     def add(self, tokens: Sequence[int], after: int = ROOT) -> int:
         """Insert a path and return the node of its last token."""
@@ -41,29 +46,30 @@ class TokenTree:
 
     def hidden_states(self, nodes: Sequence[int]) -> torch.Tensor:
         """Run the model over every token not yet read, and return the final states of `nodes`."""
-        while len(self._hidden) < len(self):
-            waiting = len(self) - len(self._hidden)
+        while waiting := self.unread:
             passes = -(-waiting // PASS_TOKENS)
             self._read(slice(len(self._hidden), len(self._hidden) + -(-waiting // passes)))
         return torch.stack([self._hidden[node] for node in nodes])
 
-    def rewind(self, size: int) -> None:
-        """Forget all but the first `size` tokens."""
-        self._children = {edge: node for edge, node in self._children.items() if node < size}
-        del self._tokens[size:], self._parents[size:], self._positions[size:], self._hidden[size:]
-        self._memory = {layer: memory[:size].clone() for layer, memory in self._memory.items()}
+    def fork(self, size: int) -> "TokenTree":
+        """A new tree that starts with the first `size` tokens, which must have been read."""
+        fork = TokenTree(self._decoder, self._attention_dtype)
+        fork._children = {edge: node for edge, node in self._children.items() if node < size}
+        fork._tokens, fork._parents = self._tokens[:size], self._parents[:size]
+        fork._positions, fork._hidden = self._positions[:size], self._hidden[:size]
+        # Shared until the fork reads a token, when it outgrows these views and copies them.
+        fork._memory = {layer: memory[:, :, :size] for layer, memory in self._memory.items()}
+        return fork
 
     def _read(self, span: slice) -> None:
         device = self._decoder.device
         visible = self._ancestry(span).to(device)
         needed = visible.any(dim=0).nonzero().flatten()
-        bias = torch.where(visible[:, needed], 0.0, -torch.inf).to(self._decoder.dtype)
+        bias = torch.where(visible[:, needed], 0.0, -torch.inf).to(self._attention_dtype)
 
         def attend(layer: int, query: torch.Tensor, fresh: torch.Tensor, scale: float) -> torch.Tensor:
-            keys, values = self._remember(layer, span, fresh).index_select(0, needed).permute(1, 2, 0, 3).unsqueeze(1)
-            return torch.nn.functional.scaled_dot_product_attention(
-                query, keys, values, attn_mask=bias, scale=scale, enable_gqa=True
-            )
+            keys, values = self._remember(layer, span, fresh.to(self._attention_dtype)).index_select(2, needed)
+            return attention(query, keys, values, bias, scale)
 
         output = self._decoder(
             input_ids=torch.tensor([self._tokens[span]], device=device),
@@ -89,21 +95,11 @@ class TokenTree:
         return visible
 
     def _remember(self, layer: int, span: slice, fresh: torch.Tensor) -> torch.Tensor:
-        memory = self._memory.get(layer, fresh[:0])
-        if len(memory) < span.stop:
+        memory = self._memory.get(layer, fresh[:, :, :0])
+        if memory.shape[2] < span.stop:
             # Spare room, so that writing a token at a time does not copy everything each step.
-            grown = fresh.new_empty(len(self) + PASS_TOKENS, *fresh.shape[1:])
-            grown[: span.start] = memory[: span.start]
+            grown = fresh.new_empty(*fresh.shape[:2], len(self) + PASS_TOKENS, fresh.shape[3])
+            grown[:, :, : span.start] = memory[:, :, : span.start]
             memory = self._memory[layer] = grown
-        memory[span] = fresh
+        memory[:, :, span] = fresh
         return memory
-
-
-def _tree_attention(
-    module: Any, query: torch.Tensor, key: torch.Tensor, value: torch.Tensor, _mask: None, **options: Any
-) -> tuple[torch.Tensor, None]:
-    by_token = torch.cat([key, value]).permute(2, 0, 1, 3)
-    return options["attend"](module.layer_idx, query, by_token, options["scaling"]).transpose(1, 2), None
-
-
-AttentionInterface.register(ATTENTION_NAME, _tree_attention)

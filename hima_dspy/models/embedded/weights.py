@@ -10,9 +10,10 @@ from safetensors import safe_open
 from transformers import AutoConfig, AutoModel
 
 from hima_dspy.core.errors import ModelError, UsageError
-from hima_dspy.models.embedded.heap import release_freed_memory
+from hima_dspy.models.embedded.attention import ATTENTION_NAME, has_bfloat16_units
+from hima_dspy.models.embedded.converted import ConvertedWeights
+from hima_dspy.models.embedded.floats import FloatLinear
 from hima_dspy.models.embedded.int8 import Int8Linear
-from hima_dspy.models.embedded.tree import ATTENTION_NAME
 
 logger = logging.getLogger(__name__)
 
@@ -35,6 +36,7 @@ class Weights:
     """The output layer unquantised, for the few rows that answer a closed question."""
     output_layer: torch.nn.Module
     context_length: int
+    attention_dtype: torch.dtype
 
 
 def choose_placement(folder: Path, device: str, precision: str = "auto") -> Placement:
@@ -62,7 +64,8 @@ def _usual_placement(folder: Path, device: str) -> Placement:
     return Placement("cpu", "int8")
 
 
-def load_weights(folder: Path, placement: Placement) -> Weights:
+def load_weights(folder: Path, placement: Placement, store: Path | None = None) -> Weights:
+    """`store` is a folder that keeps this checkpoint's int8 weights between runs."""
     config = AutoConfig.from_pretrained(folder)
     if config.model_type not in ARCHITECTURES or getattr(config, "quantization_config", None):
         raise ModelError(
@@ -71,18 +74,14 @@ def load_weights(folder: Path, placement: Placement) -> Weights:
         )
     is_int8 = placement.precision == "int8"
     dtype = torch.float32 if is_int8 else getattr(torch, placement.precision)
-    checkpoint = _Checkpoint(folder)
+    checkpoint, converted = _Checkpoint(folder), ConvertedWeights(store)
     with torch.device("meta"):
         decoder = AutoModel.from_config(config, attn_implementation=ATTENTION_NAME, dtype=dtype)
 
-    def linear(weight: torch.Tensor, bias: torch.Tensor | None = None) -> torch.nn.Module:
+    def linear(name: str, weight: torch.Tensor, bias: torch.Tensor | None = None) -> torch.nn.Module:
         if is_int8:
-            return Int8Linear(weight, bias)
-        layer = torch.nn.Linear(1, 1, bias=False, device="meta")
-        layer.weight = torch.nn.Parameter(weight.to(placement.device, dtype))
-        if bias is not None:
-            layer.bias = torch.nn.Parameter(bias.to(placement.device, dtype))
-        return layer
+            return Int8Linear(converted.parts(name, weight), bias)
+        return FloatLinear(weight, bias, placement.device, dtype)
 
     embeddings = checkpoint.read("model.embed_tokens.weight")
     for name, module in list(decoder.named_modules()):
@@ -91,8 +90,7 @@ def load_weights(folder: Path, placement: Placement) -> Weights:
             continue
         own = {key: checkpoint.read(f"model.{name}.{key}") for key, _ in module.named_parameters(recurse=False)}
         if isinstance(module, torch.nn.Linear):
-            decoder.set_submodule(name, linear(**own))
-            release_freed_memory()
+            decoder.set_submodule(name, linear(name, **own))
         elif own:
             module.load_state_dict(
                 {key: tensor.to(placement.device, dtype, copy=True) for key, tensor in own.items()}, assign=True
@@ -103,7 +101,8 @@ def load_weights(folder: Path, placement: Placement) -> Weights:
     output_rows = embeddings if config.tie_word_embeddings else checkpoint.read("lm_head.weight")
     # Within its window, sliding attention is plain attention.
     context_length = min(config.max_position_embeddings, getattr(config, "sliding_window", None) or 2**31)
-    return Weights(decoder.eval(), output_rows, linear(output_rows), context_length)
+    attention = torch.bfloat16 if is_int8 and has_bfloat16_units() else dtype
+    return Weights(decoder.eval(), output_rows, linear("output", output_rows), context_length, attention)
 
 
 class _Checkpoint:

@@ -1,0 +1,79 @@
+"""int8 weights on disk give exactly the answers of freshly converted ones, whatever has happened to the files."""
+
+import pytest
+import torch
+
+from hima_dspy.models.embedded import converted, int8
+from hima_dspy.models.embedded.tree import TokenTree
+from hima_dspy.models.embedded.weights import Placement, load_weights
+from tests.support.random_model import random_model
+
+
+@pytest.fixture
+def conversions(monkeypatch):
+    done = []
+    monkeypatch.setattr(converted, "quantise", lambda weight: done.append(weight.shape) or int8.quantise(weight))
+    return done
+
+
+@pytest.fixture
+def logits(tmp_path, monkeypatch):
+    monkeypatch.setattr(converted, "MOST_ROWS", 64)
+    random_model("qwen2", tmp_path / "model")
+
+    @torch.inference_mode()
+    def compute(store):
+        weights = load_weights(tmp_path / "model", Placement("cpu", "int8"), store)
+        tree = TokenTree(weights.decoder, weights.attention_dtype)
+        return weights.output_layer(tree.hidden_states([tree.add([3, 4, 5])]))
+
+    return compute
+
+
+@pytest.mark.parametrize("use_kernel", [True, False])
+def test_a_second_start_converts_nothing(use_kernel, logits, conversions, tmp_path, monkeypatch):
+    if not use_kernel:
+        monkeypatch.setattr(int8, "has_exact_int8_kernel", lambda: False)
+    fresh = logits(None)
+    assert torch.equal(logits(tmp_path / "store"), fresh)
+    conversions.clear()
+    assert torch.equal(logits(tmp_path / "store"), fresh)
+    assert not conversions
+
+
+DAMAGE = {
+    "emptied": lambda content: b"",
+    "cut": lambda content: content[:-20],
+    "longer": lambda content: content + b"\0",
+    "one bit": lambda content: bytes([content[0] ^ 1]) + content[1:],
+}
+
+
+@pytest.mark.parametrize("damage", DAMAGE)
+def test_a_damaged_file_is_converted_again_and_mended(damage, logits, conversions, tmp_path):
+    fresh = logits(tmp_path / "store")
+    file = next((tmp_path / "store").glob("layers.1.mlp.down_proj*"))
+    file.write_bytes(DAMAGE[damage](file.read_bytes()))
+    conversions.clear()
+    assert all(torch.equal(logits(tmp_path / "store"), fresh) for _ in range(2))
+    assert len(conversions) == 1
+
+
+def test_weights_arranged_for_another_processor_are_not_used(logits, conversions, tmp_path, monkeypatch):
+    if not int8.has_exact_int8_kernel():
+        pytest.skip("this processor has one arrangement only")
+    logits(tmp_path / "store")
+    monkeypatch.setattr(int8, "has_exact_int8_kernel", lambda: False)
+    assert torch.equal(logits(tmp_path / "store"), logits(None))
+
+
+def test_a_store_that_cannot_be_written_costs_only_time(logits, tmp_path, caplog):
+    (tmp_path / "file").touch()
+    assert torch.equal(logits(tmp_path / "file" / "store"), logits(None))
+    assert caplog.text.count("Cannot keep them") == 1
+
+
+def test_each_version_of_a_checkpoint_has_a_store_of_its_own(tmp_path, monkeypatch):
+    monkeypatch.setenv("HIMA_WEIGHTS_DIR", str(tmp_path))
+    assert converted.store_for("maker/Model-3B", "abc") == tmp_path / "v1" / "Model-3B-abc"
+    assert converted.store_for("..", "abc").parent == tmp_path / "v1"
