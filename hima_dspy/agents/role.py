@@ -10,7 +10,7 @@ from hima_dspy.core.evidence import Rejection
 from hima_dspy.core.frozen import fingerprint
 from hima_dspy.core.judgment import Distribution
 from hima_dspy.core.phq8 import Item
-from hima_dspy.core.seam import PROBABILITIES, REFUSED, Passage
+from hima_dspy.core.seam import PROBABILITIES, REFUSED, WORDING, Passage
 
 
 class Role(dspy.Module):  # type: ignore[misc]
@@ -25,10 +25,16 @@ class Role(dspy.Module):  # type: ignore[misc]
     def model(self) -> Any:
         return self.predict.lm or dspy.settings.lm
 
-    def prompt_hash(self) -> str:
-        """Computed from the predictor as it stands, so it follows what an optimizer changes."""
+    def prompt_hash(self, gates: bool = True) -> str:
+        """Computed from the predictor as it stands, so it follows what an optimizer changes.
+
+        A model that generates JSON never meets a gate, so its cached results are keyed without `gates`.
+        """
         signature = self.predict.signature
-        fields = [(name, str(field.annotation), field.json_schema_extra) for name, field in signature.fields.items()]
+        fields = [
+            (name, str(field.annotation), field.json_schema_extra if gates else _ungated(field.json_schema_extra))
+            for name, field in signature.fields.items()
+        ]
         demos = [{name: demo.get(name) for name in signature.fields} for demo in self.predict.demos]
         return fingerprint(signature.instructions, fields, demos, self.templates, self.prompts.shared)
 
@@ -37,6 +43,16 @@ class Role(dspy.Module):  # type: ignore[misc]
 
     def consult(self, **inputs: Passage) -> "Reply":
         return Reply(self.name, self.predict(**inputs))
+
+
+def _ungated(extra: dict[str, Any]) -> dict[str, Any]:
+    if WORDING not in extra:
+        return extra
+    questions = {
+        path: {key: value for key, value in question.items() if key != "gate"}
+        for path, question in extra[WORDING]["questions"].items()
+    }
+    return {**extra, WORDING: {**extra[WORDING], "questions": questions}}
 
 
 class Reply:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from types import NoneType
 from typing import Any, Literal, get_args, get_origin
 
 import dspy
@@ -54,8 +55,10 @@ def build_signature(
 
 
 def _rendered(question: Question, prompts: Prompts, item: Item | None) -> Question:
+    gate = question.gate
     return question.model_copy(
         update={
+            "gate": gate and gate.model_copy(update={"ask": prompts.render(gate.ask, item)}),
             "ask": tuple(filter(None, (prompts.render(ask, item) for ask in question.ask))),
             "cases": {value: prompts.render(ask, item) for value, ask in question.cases.items()},
             "reply_start": prompts.render(question.reply_start, item),
@@ -73,6 +76,8 @@ def _check_questions(where: str, questions: Mapping[str, Question], outputs: Map
         earlier = list(types)[: list(types).index(path)]
         if any(f"{path.rpartition('.')[0]}.{name}" not in earlier for name in question.only_if):
             raise PromptError(f"{where}: only_if in '{path}' must name an earlier field beside it.")
+        if question.gate and NoneType not in get_args(types[path]):
+            raise PromptError(f"{where}: '{path}' is not an optional output, so it cannot have a gate.")
         options = get_args(types[path]) if get_origin(types[path]) is Literal else ()
         if not {*question.answers, *question.cases} <= set(map(str, options)):
             raise PromptError(f"{where}: the answers and cases of '{path}' may only name {list(options)}.")

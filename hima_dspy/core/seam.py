@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, SerializerFunctionWrapHandler, field_validator, model_serializer, model_validator
 
 from hima_dspy.core.frozen import Frozen
 
@@ -50,6 +50,14 @@ class Passage(Frozen):
     """Optional outputs that must be given."""
 
 
+class Gate(Frozen):
+    """One yes-or-no question that stands in front of many, and spares them when the answer is clearly No."""
+
+    ask: str = Field(min_length=1)
+    threshold: float = Field(gt=0, lt=1)
+    """The probability of Yes from which the questions behind it are asked."""
+
+
 class Question(Frozen):
     """How one output is asked for when a model is read through its token probabilities."""
 
@@ -74,6 +82,13 @@ class Question(Frozen):
     otherwise: Any = None
     reply_start: str = ""
     """The first words of a written answer."""
+    gate: Gate | None = None
+    """For an optional output, which is absent if the gate stays shut."""
+
+    @model_serializer(mode="wrap")
+    def _without_an_absent_gate(self, serialize: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        """Questions are hashed into cache keys, which must not change for prompts that have no gate."""
+        return {key: value for key, value in serialize(self).items() if key != "gate" or value}
 
     @field_validator("ask", "only_if", mode="before")
     @classmethod

@@ -8,6 +8,8 @@ from pydantic_core import to_jsonable_python
 from hima_dspy.core.seam import PROBABILITIES, REFUSED, TOKENS, Passage, Question
 from hima_dspy.models.markers import defuse
 from hima_dspy.models.questions import (
+    NO,
+    YES,
     Decision,
     answers,
     asks,
@@ -59,6 +61,7 @@ class _Form:
         self.slots = slots_of(signature, given)
         self._decisions: dict[str, Decision] = {}
         self._decided: list[tuple[Slot, Any]] = []
+        self._through_gate: set[str] = set()
         sources = {wording.source for wording in wordings(signature).values()}
         self._shared = [passage.text for name, passage in given.items() if name not in sources]
 
@@ -107,13 +110,25 @@ class _Form:
         return {slot.name: value(slot) for slot in slots}
 
     def _ask(self, reader: Reader, slots: list[tuple[Slot, Question]]) -> list[Slot]:
+        """Returns the slots for the next round: those that an answer opens, and those that pass their gate."""
+        gates = {slot.path: question.gate for slot, question in slots if slot.path not in self._through_gate}
         batches = [
-            [(prompt, answers(slot, question)) for prompt in self._prompts(slot, question)] for slot, question in slots
+            [(self._in_context(slot, question, gate.ask), [YES, NO])]
+            if (gate := gates.get(slot.path))
+            else [(prompt, answers(slot, question)) for prompt in self._prompts(slot, question)]
+            for slot, question in slots
         ]
         replies = iter(reader.choose([each for batch in batches for each in batch]))
         opened: list[Slot] = []
         for (slot, question), batch in zip(slots, batches, strict=True):
-            opened += self._settle(slot, decide(slot, question, [next(replies) for _ in batch]))
+            probabilities = [next(replies) for _ in batch]
+            if not (gate := gates.get(slot.path)):
+                opened += self._settle(slot, decide(slot, question, probabilities))
+            elif probabilities[0][0] < gate.threshold:
+                self._settle(slot, Decision(False, probabilities[0][1]))
+            else:
+                self._through_gate.add(slot.path)
+                opened.append(slot)
         return opened
 
     def _settle(self, slot: Slot, decision: Decision) -> tuple[Slot, ...]:
@@ -126,10 +141,11 @@ class _Form:
         return [(other, value) for other, value in self._decided if other.path == slot.sibling(other.name)]
 
     def _prompts(self, slot: Slot, question: Question) -> list[str]:
+        return [self._in_context(slot, question, ask) for ask in asks(slot, question, self._siblings(slot))]
+
+    def _in_context(self, slot: Slot, question: Question, ask: str) -> str:
         context = [] if question.alone else [*self._shared, slot.passage.text]
-        return [
-            defuse("\n\n".join(filter(None, [*context, ask]))) for ask in asks(slot, question, self._siblings(slot))
-        ]
+        return defuse("\n\n".join(filter(None, [*context, ask])))
 
 
 def _example(signature: Any, demo: Any) -> str:

@@ -43,6 +43,12 @@ answering: Answer Yes or No.
 
 questions:
   item:
+    # Clears small talk with one question in place of nine. Risk has no gate.
+    gate:
+      ask: >-
+        Does the participant's reply tell us about their own mood, enjoyment, sleep, energy, appetite, self-esteem,
+        concentration, restlessness or slowness?
+      threshold: 0.1
     ask:
       - Does the participant's reply tell us about their own {{ topics[0] }}?
       - "{% if topics[1:] %}Does the participant's reply tell us about their own {{ topics[1] }}?{% endif %}"

@@ -34,6 +34,8 @@ def test_a_variant_overrides_only_what_it_names():
         ("specialist.yaml", "questions: {item.score: {only_if: reasoning}}", "earlier field"),
         ("specialist.yaml", "questions: {item.score: {answers: {'9': Lots}}}", "may only name"),
         ("specialist.yaml", "questions: {item.score: {otherwise: 9}}", "otherwise"),
+        ("specialist.yaml", "questions: {item.score: {gate: {ask: Any, threshold: 0.1}}}", "cannot have a gate"),
+        ("grounding.yaml", "questions: {item: {gate: {threshold: 2}}}", "threshold"),
         ("shared.yaml", "format_version: 2", "format_version"),
     ],
 )
@@ -44,4 +46,7 @@ def test_a_mistake_in_a_variant_is_explained_before_any_model_runs(name, content
 
 def test_the_default_grounding_prompt_still_finds_its_cached_results():
     """Editing that prompt rightly changes this hash. A change to the code must not."""
-    assert hima_dspy.build_program().grounder.prompt_hash() == "adc8ebe23613c255821c79a69f626648"
+    released = "adc8ebe23613c255821c79a69f626648"
+    assert hima_dspy.build_program().grounder.prompt_hash(gates=False) == released
+    assert hima_dspy.build_program(prompts="exhaustive").grounder.prompt_hash() == released
+    assert hima_dspy.build_program().grounder.prompt_hash() != released

@@ -10,6 +10,7 @@ from hima_dspy.models.embedded.lm import EmbeddedLM
 from tests.support.scripted import interview
 
 SLEEP = "Interviewer: How do you sleep?\nParticipant: Let me think. I wake at four.\n"
+GATE = "their own mood, enjoyment"
 
 
 class ScriptedReader(EmbeddedLM):
@@ -17,8 +18,8 @@ class ScriptedReader(EmbeddedLM):
 
     def __init__(self, *rules):
         dspy.BaseLM.__init__(self, "scripted", engine=self, cache=False)
-        self.rules, self.instructions = rules, []
-        self.reader, self.build = self, "scripted"
+        self.rules, self.instructions, self.asked = (*rules, (GATE, 0.9)), [], []
+        self.reader, self.build, self.token_counts = self, "scripted", [1, 0]
 
     def complete(self, request):
         raise AssertionError("an embedded model is never asked for JSON")
@@ -29,6 +30,7 @@ class ScriptedReader(EmbeddedLM):
         yield self
 
     def choose(self, questions):
+        self.asked += [prompt for prompt, _ in questions]
         return [self.answer(prompt, answers) for prompt, answers in questions]
 
     def answer(self, prompt, answers):
@@ -92,6 +94,22 @@ def test_only_the_aggregator_infers_and_it_rests_on_a_reported_symptom():
 @pytest.mark.parametrize("question", ["wish to be dead", "self-harming"])
 def test_either_risk_question_raises_a_flag(question):
     assert len(assess((question, 0.9)).risk_flags) == 1
+
+
+@pytest.mark.parametrize(
+    ("prompts", "gate", "is_asked"), [("default", 0.09, False), ("default", 0.1, True), ("exhaustive", 0.0, True)]
+)
+def test_a_shut_gate_spares_the_topics_but_never_the_risk_questions(prompts, gate, is_asked):
+    lm = ScriptedReader((GATE, gate), *FINDS_SLEEP, ("self-harming", 0.9))
+    trace = hima_dspy.assess(interview(SLEEP), model=lm, prompts=prompts, cache=False)
+    assert any("their own sleep" in prompt for prompt in lm.asked) == is_asked
+    assert (len(trace.links), len(trace.risk_flags)) == (is_asked, 1)
+
+
+def test_results_cached_behind_a_gate_do_not_stand_in_for_exhaustive_ones():
+    lm = ScriptedReader((GATE, 0.0), *FINDS_SLEEP)
+    found = [hima_dspy.assess(interview(SLEEP), model=lm, prompts=each).links for each in ("default", "exhaustive")]
+    assert list(map(len, found)) == [0, 1]
 
 
 def test_demonstrations_reach_every_role_that_runs():

@@ -1,0 +1,4 @@
+# exhaustive: no gate, so the embedded model is asked about every topic in every exchange, small talk included.
+questions:
+  item:
+    gate: null
