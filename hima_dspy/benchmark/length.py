@@ -1,0 +1,31 @@
+"""How the time grows with the interview."""
+
+import time
+from typing import Any
+
+from hima_dspy.api import assess, load_model
+from hima_dspy.benchmark.figures import Figure
+from hima_dspy.benchmark.interviews import short_interview
+from hima_dspy.core.interview import Interview
+
+TIMES_AS_LONG = 10
+MAX_TIME_RATIO = 11
+
+
+def measure_length(model: str) -> list[Figure]:
+    lm = load_model(model, device="cpu")
+    short, long = short_interview(), short_interview(TIMES_AS_LONG)
+    # Loading and the instructions cost both the same, and would flatter the ratio.
+    _seconds(short, lm)
+    short_seconds, long_seconds = _seconds(short, lm), _seconds(long, lm)
+    return [
+        Figure("short", f"An interview of {len(short.units)} units, instructions already read", short_seconds, "s"),
+        Figure("long", f"One of {len(long.units)} units", long_seconds, "s"),
+        Figure("length_ratio", "The long one over the short", long_seconds / short_seconds, "x", MAX_TIME_RATIO),
+    ]
+
+
+def _seconds(interview: Interview, lm: Any) -> float:
+    started = time.perf_counter()
+    assess(interview, model=lm, cache=False)
+    return time.perf_counter() - started

@@ -1,0 +1,103 @@
+"""What `benchmark` does with its options. A missed target is a result; only a part that cannot run is an error."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import click
+from rich.table import Table
+
+from hima_dspy.api import demo_interview, read_interview
+from hima_dspy.benchmark.agreement import measure_accuracy, measure_agreement
+from hima_dspy.benchmark.figures import Figure
+from hima_dspy.benchmark.length import measure_length
+from hima_dspy.benchmark.llama import find_llama_server, measure_llama
+from hima_dspy.benchmark.machine import describe_machine
+from hima_dspy.benchmark.processes import in_own_process
+from hima_dspy.benchmark.served import measure_served
+from hima_dspy.benchmark.speed import measure_speed
+from hima_dspy.cli.terminal import console, note, print_json, printable, route_logs
+from hima_dspy.core.errors import HimaError, InputError, UsageError
+from hima_dspy.core.interview import Interview
+from hima_dspy.ingest.sources import find_sources
+from hima_dspy.models.loading import is_served
+
+
+def run_benchmark(
+    inputs: Sequence[Path],
+    parts: Sequence[str],
+    *,
+    model: str,
+    gguf: Path | None,
+    dataset: Path | None,
+    split: str | None,
+    json: bool,
+) -> None:
+    route_logs()
+    if set(parts) != {"served"} and is_served(model):
+        raise UsageError("benchmark measures an embedded model. To check a server, run doctor.")
+    if "llama" in parts:
+        find_llama_server()
+    # Timed commands run in an empty folder.
+    model = str(Path(model).resolve()) if Path(model).is_dir() else model
+    interviews, command = _read(inputs)
+    measures: dict[str, Callable[[], list[Figure]]] = {
+        "speed": lambda: measure_speed(model, interviews[0], command),
+        "length": lambda: in_own_process(measure_length, model),
+        "agreement": lambda: measure_agreement(model, interviews),
+        "served": measure_served,
+    }
+    if gguf:
+        measures["llama"] = lambda: measure_llama(model, gguf)
+    if dataset:
+        measures["accuracy"] = lambda: measure_accuracy(model, dataset, split)
+    machine, names = describe_machine(), [each.id for each in interviews]
+    if not json:
+        console().print(printable(f"{model} on {', '.join(names)}"), machine, sep="\n", soft_wrap=True)
+    figures, errors = {}, {}
+    for part in parts:
+        note(f"Measuring {part}. Keep the machine otherwise idle.")
+        try:
+            measured = measures[part]()
+        except HimaError as error:
+            errors[part] = str(error)
+            note(f"Error: {part}: {error}")
+            continue
+        figures[part] = [figure.summary() for figure in measured]
+        if not json:
+            _show(part, measured)
+    if json:
+        print_json({"model": model, "machine": machine, "interviews": names, "parts": figures, "errors": errors})
+    if errors:
+        raise SystemExit(1)
+
+
+def _read(inputs: Sequence[Path]) -> tuple[list[Interview], list[str]]:
+    """The interviews, and the command that scores the first."""
+    if not inputs:
+        return [demo_interview()], ["demo"]
+    sources, _ = find_sources(inputs)
+    if not sources:
+        raise UsageError("The input holds no interview.")
+    if len({source.id for source in sources}) < len(sources):
+        raise UsageError("Two interviews have the same id. Rename one of them.")
+    try:
+        interviews = [read_interview(source.paths) for source in sources]
+    except InputError as error:
+        raise click.ClickException(printable(str(error))) from None
+    return interviews, ["assess", *(str(path.resolve()) for path in sources[0].paths)]
+
+
+def _show(part: str, figures: Sequence[Figure]) -> None:
+    table = Table(part.capitalize(), "Measured", "Target", "", box=None)
+    for figure in figures:
+        bounds = {"at most": figure.at_most, "at least": figure.at_least}
+        target = "".join(f"{word} {_amount(bound, figure.unit)}" for word, bound in bounds.items() if bound is not None)
+        verdict = {True: "met", False: "MISSED", None: ""}[figure.is_met]
+        table.add_row(printable(figure.label), _amount(figure.value, figure.unit), target, verdict)
+    console().print("", table)
+
+
+def _amount(value: float, unit: str) -> str:
+    if unit == "%":
+        return f"{value:.1%}"
+    return f"{value:,.0f} {unit}".strip() if abs(value) >= 100 else f"{value:.3g} {unit}".strip()
