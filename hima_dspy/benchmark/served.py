@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 import subprocess
 import sys
 import time
@@ -29,6 +30,7 @@ def measure_served(interviews: int = 200, latency: float = LATENCY_SECONDS) -> l
     if interviews < 1 or latency <= 0:
         raise UsageError("The served benchmark needs at least one interview, and a latency above 0.")
     wall, tally, usage = _run(interviews, SHORT, latency, SLOTS)
+    load = os.getloadavg()[0]
     _, full_length, _ = _run(math.ceil(interviews * FULL_LENGTH_SHARE), FULL_LENGTH, 0.0, 1)
     calls = sum(tally.calls.values())
     ideal, cpu = calls * latency / SLOTS, usage.cpu_seconds / calls
@@ -45,6 +47,8 @@ def measure_served(interviews: int = 200, latency: float = LATENCY_SECONDS) -> l
         Figure("served_cpu_per_call", "Client CPU per call", cpu * 1000, "ms"),
         # Python's threads share one core, which must get through all the slots' calls within one latency.
         Figure("served_latency_limit", "Latency below which one client is the limit", cpu * SLOTS, "s"),
+        # The client needs a core to itself, so a busy machine spoils the ratio.
+        Figure("served_load", "The machine's load average at the end", load),
         Figure("served_threads", "Most client threads", usage.threads),
         Figure("served_peak_memory", "Peak client memory while scoring", peak / _MEGABYTE, "MB"),
         Figure("served_memory_growth", "Its growth over the second half", (peak - halfway) / _MEGABYTE, "MB"),
