@@ -42,10 +42,10 @@ def _checks(name: str, options: dict[str, Any]) -> Iterator[Result]:
 
 
 def _weights(name: str) -> Result:
-    from hima_dspy.models.embedded.checkpoint import _cached, find_checkpoint
+    from hima_dspy.models.embedded.checkpoint import cached_checkpoint, find_checkpoint
 
     try:
-        folder = find_checkpoint(name) if Path(name).is_dir() else _cached(name)
+        folder = find_checkpoint(name) if Path(name).is_dir() else cached_checkpoint(name)
     except ModelError as error:
         return failed("weights", str(error))
     except ValueError:
@@ -60,10 +60,10 @@ def _download(name: str) -> Result:
     """Asks the hub for sizes, and fetches no weights."""
     from huggingface_hub import constants, snapshot_download
 
-    from hima_dspy.models.embedded.checkpoint import _NEEDED
+    from hima_dspy.models.embedded.checkpoint import NEEDED_FILES
 
     try:
-        files = snapshot_download(name, allow_patterns=_NEEDED, dry_run=True)
+        files = snapshot_download(name, allow_patterns=NEEDED_FILES, dry_run=True)
     except Exception as error:  # The hub client passes on the errors of several HTTP libraries.
         return failed(
             "weights",

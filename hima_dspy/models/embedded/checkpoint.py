@@ -13,7 +13,7 @@ from hima_dspy.core.frozen import fingerprint
 logger = logging.getLogger(__name__)
 
 # Weights and tokenizer only: no pickles, no code, no copies in other formats.
-_NEEDED = ["config.json", "model*.safetensors*", "tokenizer*", "*tokens*.json", "chat_template.*"]
+NEEDED_FILES = ["config.json", "model*.safetensors*", "tokenizer*", "*tokens*.json", "chat_template.*"]
 
 
 def find_checkpoint(name: str) -> Path:
@@ -22,24 +22,24 @@ def find_checkpoint(name: str) -> Path:
             raise ModelError(f"{name} lacks config.json, a tokenizer or some of its safetensors weights.")
         return Path(name)
     try:
-        return _cached(name) or _download(name)
+        return cached_checkpoint(name) or _download(name)
     except HFValidationError:
         raise ModelError(f"'{name}' is neither a folder, a Hugging Face model nor a litellm name.") from None
 
 
 def checkpoint_hash(folder: Path) -> str:
     """Changes when any file does, without reading gigabytes. The hub's cache names its files by content."""
-    files = [file for file in sorted(folder.iterdir()) if any(file.match(pattern) for pattern in _NEEDED)]
+    files = [file for file in sorted(folder.iterdir()) if any(file.match(pattern) for pattern in NEEDED_FILES)]
     return fingerprint(
         [(file.name, file.resolve().name if file.is_symlink() else file.stat().st_mtime_ns) for file in files],
         [file.stat().st_size for file in files],
     )[:12]
 
 
-def _cached(name: str) -> Path | None:
+def cached_checkpoint(name: str) -> Path | None:
     """A cached model is used without asking the hub, so that it works offline and never changes by itself."""
     try:
-        folder = Path(snapshot_download(name, allow_patterns=_NEEDED, local_files_only=True))
+        folder = Path(snapshot_download(name, allow_patterns=NEEDED_FILES, local_files_only=True))
     except OSError:
         return None
     return folder if _is_complete(folder) else None
@@ -48,7 +48,7 @@ def _cached(name: str) -> Path | None:
 def _download(name: str) -> Path:
     logger.warning("Downloading %s from huggingface.co. This happens once.", name)
     try:
-        folder = Path(snapshot_download(name, allow_patterns=_NEEDED))
+        folder = Path(snapshot_download(name, allow_patterns=NEEDED_FILES))
     except GatedRepoError:
         raise ModelError(f"{name} is gated. Accept its terms on huggingface.co and set HF_TOKEN.") from None
     except RepositoryNotFoundError:
