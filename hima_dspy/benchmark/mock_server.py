@@ -5,6 +5,7 @@ what it counted.
 """
 
 import json
+import signal
 import sys
 import threading
 import time
@@ -36,6 +37,11 @@ class MockServer(ThreadingHTTPServer):
         self._latency, self._slots = latency, threading.Semaphore(slots)
         self._cache, self._lock = PrefixCache(), threading.Lock()
         self._first_request: float | None = None
+
+    def handle_error(self, request: Any, client_address: Any) -> None:
+        # A client that hangs up is no fault of the server's.
+        if not isinstance(sys.exception(), ConnectionError):
+            super().handle_error(request, client_address)
 
     def answer(self, request: dict[str, Any]) -> str:
         with self._slots:
@@ -105,4 +111,6 @@ def _serve(latency: float, slots: int) -> None:
 
 
 if __name__ == "__main__":
+    # Ctrl-C reaches this process too, and the benchmark reports it.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
     _serve(float(sys.argv[1]), int(sys.argv[2]))

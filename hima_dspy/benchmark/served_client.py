@@ -6,6 +6,7 @@ Run as a module with a data set, an address and the concurrency, it prints what 
 import json
 import re
 import resource
+import signal
 import sys
 import threading
 import time
@@ -63,4 +64,6 @@ def _peak_bytes() -> int:
 
 
 if __name__ == "__main__":
+    # Ctrl-C reaches this process too, and the benchmark reports it.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
     print(json.dumps(asdict(watch_study(Path(sys.argv[1]), sys.argv[2], int(sys.argv[3])))))
