@@ -34,7 +34,8 @@ class Stages:
 
     def ground(self) -> tuple[Link, ...]:
         grounder, cache = self._program.grounder, self._program.cache
-        settings = fingerprint(self._program.adapter.describe(grounder.model), grounder.prompt_hash())
+        model = self._program.adapter.describe(grounder.model)
+        settings = fingerprint(model, grounder.prompt_hash(gates=model.reading == "score"))
         found: dict[str, Grounding] = {}
 
         def ground_one(unit: Unit) -> InvalidOutputError | None:

@@ -33,12 +33,15 @@ class Findings:
     flagged: set[tuple[str, str]] = field(default_factory=set)
     correlation: float | None = None
 
+    @property
+    def units(self) -> set[tuple[str, str]]:
+        return {(interview, unit) for interview, _, unit in self.cited}
+
 
 def measure_agreement(model: str, interviews: Sequence[Interview]) -> list[Figure]:
     fast, reference = (in_own_process(_assess_all, model, interviews, *path) for path in (FAST, REFERENCE))
-    units = [{(interview, unit) for interview, _, unit in each.cited} for each in (fast, reference)]
     return [
-        *_found("units", "Units that the reference cites", *units, at_least=MIN_FOUND_SHARE),
+        *_found("units", "Units that the reference cites", fast.units, reference.units, at_least=MIN_FOUND_SHARE),
         *_found("citations", "Its citations, by item", fast.cited, reference.cited),
         *_found("risk_flags", "Its risk flags", fast.flagged, reference.flagged),
         _total_difference("total_difference", fast, reference),

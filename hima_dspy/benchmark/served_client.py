@@ -4,8 +4,6 @@ Run as a module with a data set, an address and the concurrency, it prints what 
 """
 
 import json
-import re
-import resource
 import signal
 import sys
 import threading
@@ -14,6 +12,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from hima_dspy.benchmark.processes import peak_bytes
 from hima_dspy.evaluation.api import evaluate
 
 if TYPE_CHECKING:
@@ -38,7 +37,7 @@ def watch_study(dataset: Path, address: str, concurrency: int) -> Usage:
         if attempt:
             usage.cpu_seconds = time.process_time() - cpu_at_start
             usage.threads = max(usage.threads, threading.active_count())
-            usage.peak_bytes.append(_peak_bytes())
+            usage.peak_bytes.append(peak_bytes())
             usage.failures += [attempt.outcome.error] if attempt.failure else []
         elif not done:
             cpu_at_start = time.process_time()
@@ -53,14 +52,6 @@ def watch_study(dataset: Path, address: str, concurrency: int) -> Usage:
         progress=watch,
     )
     return usage
-
-
-def _peak_bytes() -> int:
-    # On Linux, getrusage would count the peak of the parent, which may have held a model.
-    status = Path("/proc/self/status")
-    if status.exists() and (peak := re.search(r"VmHWM:\s*(\d+)", status.read_text())):
-        return int(peak[1]) * 1024
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
 
 
 if __name__ == "__main__":
