@@ -69,11 +69,11 @@ def _ceiling(decoder: Any) -> float:
     """Tokens a second through the model's own packed matrices and nothing else, at their best."""
     import torch
 
-    from hima_dspy.models.embedded.int8 import Int8Linear, as_operand
+    from hima_dspy.models.embedded.int8 import Int8Linear
     from hima_dspy.models.embedded.tree import PASS_TOKENS
 
-    layers = [each for each in decoder.modules() if isinstance(each, Int8Linear)]
-    rows = {each.width: as_operand(torch.randn(PASS_TOKENS, each.width).mul(20).round()) for each in layers}
+    layers = [each for layer in decoder.layers for each in layer.linears if isinstance(each, Int8Linear)]
+    rows = {each.width: each.prepare(torch.randn(PASS_TOKENS, each.width))[0] for each in layers}
 
     def seconds() -> float:
         started = time.perf_counter()
@@ -88,10 +88,11 @@ def _ceiling(decoder: Any) -> float:
 def _stock_pass(model: str, interview: Interview) -> tuple[int, float]:
     """Loading is not timed, and the output layer is applied to the last token only."""
     import torch
-    from transformers import AutoModelForCausalLM, AutoTokenizer
+    from transformers import AutoModelForCausalLM, AutoTokenizer, logging
 
     from hima_dspy.models.embedded.checkpoint import find_checkpoint
 
+    logging.disable_progress_bar()
     folder = find_checkpoint(model)
     transcript = "\n".join(f"{turn.role.capitalize()}: {turn.text}" for turn in interview.turns)
     tokens = AutoTokenizer.from_pretrained(folder)(transcript, return_tensors="pt").input_ids

@@ -4,8 +4,9 @@ import pytest
 import torch
 
 from hima_dspy.models.embedded import converted, int8
+from hima_dspy.models.embedded.placement import Placement
 from hima_dspy.models.embedded.tree import TokenTree
-from hima_dspy.models.embedded.weights import Placement, load_weights
+from hima_dspy.models.embedded.weights import load_weights
 from tests.support.random_model import random_model
 
 
@@ -52,7 +53,7 @@ DAMAGE = {
 @pytest.mark.parametrize("damage", DAMAGE)
 def test_a_damaged_file_is_converted_again_and_mended(damage, logits, conversions, tmp_path):
     fresh = logits(tmp_path / "store")
-    file = next((tmp_path / "store").glob("layers.1.mlp.down_proj*"))
+    file = next((tmp_path / "store").glob("model.layers.1.mlp.down_proj*"))
     file.write_bytes(DAMAGE[damage](file.read_bytes()))
     conversions.clear()
     assert all(torch.equal(logits(tmp_path / "store"), fresh) for _ in range(2))

@@ -8,7 +8,8 @@ from hima_dspy import ModelError, UsageError
 from hima_dspy.models.embedded import attention, int8, tree
 from hima_dspy.models.embedded.chat import ChatFormat
 from hima_dspy.models.embedded.engine import Engine
-from hima_dspy.models.embedded.weights import ARCHITECTURES, Placement, choose_placement, load_weights
+from hima_dspy.models.embedded.placement import Placement, choose_placement
+from hima_dspy.models.embedded.weights import ARCHITECTURES, load_weights
 from tests.support.random_model import random_model
 
 FLOAT, INT8 = Placement("cpu", "float32"), Placement("cpu", "int8")
@@ -16,11 +17,22 @@ SYSTEM = "Answer Yes or No."
 QUESTIONS = [(f"I sleep badly.\n\nIs this about {topic}?", ["Yes", "No"]) for topic in ("sleep", "food", "a train")]
 
 
-@pytest.mark.parametrize("architecture", ARCHITECTURES)
+STRETCHED = {"rope_theta": 100.0, "factor": 4.0, "original_max_position_embeddings": 8}
+VARIATIONS = [
+    ("llama", {"attention_bias": True, "mlp_bias": True, "tie_word_embeddings": True}),
+    (
+        "llama",
+        {"rope_parameters": {"rope_type": "llama3", "low_freq_factor": 1.0, "high_freq_factor": 4.0, **STRETCHED}},
+    ),
+    ("qwen2", {"rope_parameters": {"rope_type": "yarn", **STRETCHED}, "max_position_embeddings": 32}),
+]
+
+
+@pytest.mark.parametrize(("architecture", "extra"), [*((each, {}) for each in ARCHITECTURES), *VARIATIONS])
 @torch.inference_mode()
-def test_prompts_read_as_a_tree_equal_prompts_read_alone(architecture, tmp_path, monkeypatch):
+def test_prompts_read_as_a_tree_equal_prompts_read_alone(architecture, extra, tmp_path, monkeypatch):
     monkeypatch.setattr(tree, "PASS_TOKENS", 5)
-    stock = random_model(architecture, tmp_path)
+    stock = random_model(architecture, tmp_path, **extra)
     weights = load_weights(tmp_path, FLOAT)
     tokens = tree.TokenTree(weights.decoder)
     stem = list(range(3, 12))
@@ -73,10 +85,10 @@ def test_a_precision_can_be_chosen_where_it_runs(tmp_path):
 def test_attention_in_bfloat16_is_close_to_float32(most_keys, monkeypatch):
     monkeypatch.setattr(attention, "MOST_KEYS_AT_ONCE", most_keys)
     torch.manual_seed(0)
-    query, (keys, values) = torch.randn(1, 9, 6, 32).transpose(1, 2), torch.randn(2, 2, 20, 32)
+    query, (keys, values) = torch.randn(9, 6, 32).transpose(0, 1), torch.randn(2, 2, 20, 32)
     bias = torch.where(torch.ones(9, 20).tril(3).bool(), 0.0, -torch.inf)
-    exact = attention.attention(query, keys, values, bias, 0.2)
-    rounded = attention.attention(query, keys.bfloat16(), values.bfloat16(), bias.bfloat16(), 0.2)
+    exact = attention.attention(query, keys, values, bias)
+    rounded = attention.attention(query, keys.bfloat16(), values.bfloat16(), bias.bfloat16())
     torch.testing.assert_close(rounded, exact, atol=0.03, rtol=0)
 
 

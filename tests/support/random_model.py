@@ -14,5 +14,7 @@ def random_model(architecture, folder, **extra):
     for name, parameter in model.named_parameters():
         if name.endswith("bias"):
             torch.nn.init.normal_(parameter)
+        elif "norm" in name:
+            torch.nn.init.uniform_(parameter, 0.5, 1.5)
     model.save_pretrained(folder)
     return model

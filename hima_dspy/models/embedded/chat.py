@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 
 from transformers import AutoTokenizer
@@ -32,7 +33,10 @@ class ChatFormat:
         added = self._tokenizer.get_added_vocab()
         self._control = re.compile("|".join(re.escape(token) for token in added if len(token.strip()) > 1) or "(?!)")
         self.control_tokens = frozenset(added.values())
-        self.quote_tokens = [token for text, token in self._tokenizer.get_vocab().items() if _QUOTE_MARK.search(text)]
+
+    @cached_property
+    def quote_tokens(self) -> list[int]:
+        return [token for text, token in self._tokenizer.get_vocab().items() if _QUOTE_MARK.search(text)]
 
     def head(self, system: str) -> list[int]:
         """Everything before the user's message."""

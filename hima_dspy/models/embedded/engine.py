@@ -13,8 +13,9 @@ from hima_dspy.core.errors import ModelError
 from hima_dspy.models.embedded.chat import ChatFormat
 from hima_dspy.models.embedded.heap import keep_freed_memory
 from hima_dspy.models.embedded.instructions import KeptInstructions
+from hima_dspy.models.embedded.placement import Placement
 from hima_dspy.models.embedded.tree import TokenTree
-from hima_dspy.models.embedded.weights import Placement, Weights, load_weights
+from hima_dspy.models.embedded.weights import Weights, load_weights
 
 MAX_WRITTEN_TOKENS = 28
 

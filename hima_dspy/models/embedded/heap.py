@@ -1,8 +1,11 @@
-"""Adjustments to how memory is allocated. Without glibc they do nothing."""
+"""Adjustments to how memory is managed. Those to the allocator do nothing without glibc."""
 
 import ctypes
+import gc
 import os
 import platform
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 _LIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
@@ -26,3 +29,15 @@ def use_huge_pages() -> None:
     """Most of the time that it takes to load weights is page faults. PyTorch reads this at its first allocation."""
     if _LIBC and Path("/sys/kernel/mm/transparent_hugepage").is_dir():
         os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
+
+
+@contextmanager
+def without_garbage_collection() -> Iterator[None]:
+    """Importing PyTorch makes many lasting objects, which the collector would walk again and again."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()

@@ -29,10 +29,14 @@ def _unsigned(rows: torch.Tensor) -> torch.Tensor:
     return rows.to(torch.int8).view(torch.uint8).bitwise_xor_(ZERO_POINT)
 
 
+@cache
+def _zeros(size: int) -> torch.Tensor:
+    return torch.zeros(size, dtype=torch.long)
+
+
 def _packed_product(unsigned: torch.Tensor, packed: torch.Tensor, scale: torch.Tensor) -> torch.Tensor:
-    weight_zero_points = torch.zeros(len(scale), dtype=torch.long)
     product: torch.Tensor = torch.ops.onednn.qlinear_pointwise(
-        unsigned, 1.0, ZERO_POINT, packed, scale, weight_zero_points, None, 1.0, 0, torch.float32, "none", [], ""
+        unsigned, 1.0, ZERO_POINT, packed, scale, _zeros(len(scale)), None, 1.0, 0, torch.float32, "none", [], ""
     )
     return product
 
@@ -54,11 +58,6 @@ def arranged(whole: torch.Tensor) -> torch.Tensor:
     return _pack(whole) if has_exact_int8_kernel() else whole
 
 
-def as_operand(rows: torch.Tensor) -> torch.Tensor:
-    """Quantised rows as unsigned bytes for the int8 kernel, or left as floats without it."""
-    return _unsigned(rows) if has_exact_int8_kernel() else rows
-
-
 @dataclass(frozen=True)
 class Int8Matrix:
     values: torch.Tensor
@@ -77,26 +76,31 @@ def quantise(weight: torch.Tensor) -> Int8Matrix:
     return Int8Matrix(arranged(whole), scales, weight.shape[1])
 
 
-class Int8Linear(torch.nn.Module):
+class Int8Linear:
     """Each token is scaled alone, so its result does not depend on the rest of the batch."""
 
     def __init__(self, parts: Sequence[Int8Matrix], bias: torch.Tensor | None = None) -> None:
         """`parts` are the weight's rows, in order."""
-        super().__init__()
         self._parts, self.width = parts, parts[0].width
         self._is_packed = has_exact_int8_kernel()
         self._bias = None if bias is None else bias.to(torch.float32, copy=True)
 
-    def forward(self, inputs: torch.Tensor) -> torch.Tensor:
-        rows, row_scale = quantise_rows(inputs.reshape(-1, inputs.shape[-1]))
-        products = self.multiply(as_operand(rows))
+    def __call__(self, inputs: torch.Tensor) -> torch.Tensor:
+        return self.apply(self.prepare(inputs))
+
+    def prepare(self, inputs: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        """Quantised rows and their scales: unsigned bytes for the int8 kernel, and floats without it."""
+        rows, row_scale = quantise_rows(inputs)
+        return _unsigned(rows) if self._is_packed else rows, row_scale
+
+    def apply(self, prepared: tuple[torch.Tensor, torch.Tensor]) -> torch.Tensor:
+        rows, row_scale = prepared
+        products = self.multiply(rows)
         product = (torch.cat(products, dim=1) if len(products) > 1 else products[0]).mul_(row_scale)
-        if self._bias is not None:
-            product.add_(self._bias)
-        return product.reshape(*inputs.shape[:-1], -1)
+        return product if self._bias is None else product.add_(self._bias)
 
     def multiply(self, rows: torch.Tensor) -> list[torch.Tensor]:
-        """The matrix products alone. `rows` are as `as_operand` returns them."""
+        """The matrix products alone, of prepared rows."""
         if self._is_packed:
             return [_packed_product(rows, part.values, part.scale) for part in self._parts]
         return [

@@ -6,12 +6,13 @@ from typing import Any, NoReturn, Self
 import dspy
 
 from hima_dspy.core.errors import ModelError
-from hima_dspy.models.embedded.heap import use_huge_pages
+from hima_dspy.models.embedded.heap import use_huge_pages, without_garbage_collection
 
 
 class EmbeddedLM(dspy.BaseLM):  # type: ignore[misc]
     """Answers closed questions through `reader`; it is not a general chat model."""
 
+    @without_garbage_collection()
     def __init__(self, name: str, device: str, precision: str = "auto") -> None:
         if not (find_spec("torch") and find_spec("transformers")):
             raise ModelError(
@@ -24,7 +25,7 @@ class EmbeddedLM(dspy.BaseLM):  # type: ignore[misc]
         from hima_dspy.models.embedded.checkpoint import checkpoint_hash, find_checkpoint
         from hima_dspy.models.embedded.converted import store_for
         from hima_dspy.models.embedded.engine import Engine
-        from hima_dspy.models.embedded.weights import choose_placement
+        from hima_dspy.models.embedded.placement import choose_placement
 
         super().__init__(name, engine=_NoChat(), cache=False)
         folder = find_checkpoint(name)

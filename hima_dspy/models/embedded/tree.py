@@ -1,11 +1,11 @@
 """Many prompts through a model at once, reading the tokens they share only once."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import torch
 
 from hima_dspy.models.embedded.attention import attention
+from hima_dspy.models.embedded.decoder import Decoder
 
 # Enough rows for fast matrix products, few enough that activations stay small.
 PASS_TOKENS = 256
@@ -15,7 +15,7 @@ ROOT = -1
 class TokenTree:
     """A trie of tokens with each one's keys and values. A token attends to its ancestors alone."""
 
-    def __init__(self, decoder: Any, attention_dtype: torch.dtype | None = None) -> None:
+    def __init__(self, decoder: Decoder, attention_dtype: torch.dtype | None = None) -> None:
         self._decoder, self._attention_dtype = decoder, attention_dtype or decoder.dtype
         self._children: dict[tuple[int, int], int] = {}
         self._tokens: list[int] = []
@@ -67,17 +67,11 @@ class TokenTree:
         needed = visible.any(dim=0).nonzero().flatten()
         bias = torch.where(visible[:, needed], 0.0, -torch.inf).to(self._attention_dtype)
 
-        def attend(layer: int, query: torch.Tensor, fresh: torch.Tensor, scale: float) -> torch.Tensor:
+        def attend(layer: int, query: torch.Tensor, fresh: torch.Tensor) -> torch.Tensor:
             keys, values = self._remember(layer, span, fresh.to(self._attention_dtype)).index_select(2, needed)
-            return attention(query, keys, values, bias, scale)
+            return attention(query, keys, values, bias)
 
-        output = self._decoder(
-            input_ids=torch.tensor([self._tokens[span]], device=device),
-            position_ids=torch.tensor([self._positions[span]], device=device),
-            use_cache=False,
-            attend=attend,
-        )
-        self._hidden.extend(output.last_hidden_state[0])
+        self._hidden.extend(self._decoder(self._tokens[span], self._positions[span], attend))
 
     def _ancestry(self, span: slice) -> torch.Tensor:
         """One row per token of `span`, true at the token and at its ancestors."""

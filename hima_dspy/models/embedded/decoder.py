@@ -1,0 +1,98 @@
+"""The forward pass that Llama-like models share.
+
+transformers' own takes seconds to import, and would quantise the same activations once for each matrix.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import torch
+
+# Takes a layer's number, its queries, and its keys stacked on its values; all are heads by tokens by channels.
+Attend = Callable[[int, torch.Tensor, torch.Tensor], torch.Tensor]
+
+
+class Linear(Protocol):
+    def __call__(self, inputs: torch.Tensor) -> torch.Tensor: ...
+
+    def prepare(self, inputs: torch.Tensor) -> Any:
+        """What `apply` takes. Layers that read the same inputs can share it."""
+
+    def apply(self, prepared: Any) -> torch.Tensor: ...
+
+
+@dataclass(frozen=True)
+class Norm:
+    weight: torch.Tensor
+    epsilon: float
+
+    def __call__(self, states: torch.Tensor) -> torch.Tensor:
+        length = torch.linalg.vector_norm(states, dim=-1, keepdim=True, dtype=torch.float32)
+        scale = length.square_().div_(states.shape[-1]).add_(self.epsilon).rsqrt_()
+        normed: torch.Tensor = (states * scale).to(states.dtype).mul_(self.weight)
+        return normed
+
+
+@dataclass(frozen=True)
+class Layer:
+    attention_norm: Norm
+    query: Linear
+    key: Linear
+    value: Linear
+    output: Linear
+    query_norm: Norm | None
+    key_norm: Norm | None
+    rotates: bool
+    mlp_norm: Norm
+    gate: Linear
+    up: Linear
+    down: Linear
+
+    @property
+    def linears(self) -> tuple[Linear, ...]:
+        return self.query, self.key, self.value, self.output, self.gate, self.up, self.down
+
+
+@dataclass(frozen=True)
+class Decoder:
+    embeddings: torch.Tensor
+    """As stored; only the rows in use are converted."""
+    layers: Sequence[Layer]
+    final_norm: Norm
+    frequencies: torch.Tensor
+    rotation_scale: float
+
+    @property
+    def device(self) -> torch.device:
+        return self.final_norm.weight.device
+
+    @property
+    def dtype(self) -> torch.dtype:
+        return self.final_norm.weight.dtype
+
+    def __call__(self, tokens: Sequence[int], positions: Sequence[int], attend: Attend) -> torch.Tensor:
+        states = self.embeddings[torch.tensor(tokens)].to(self.device, self.dtype)
+        angles = torch.outer(torch.tensor(positions, dtype=torch.float32), self.frequencies)[:, None]
+        cos, sin = ((each * self.rotation_scale).to(self.device, self.dtype) for each in (angles.cos(), angles.sin()))
+        cos, sin = torch.cat([cos, cos], dim=-1), torch.cat([-sin, sin], dim=-1)
+        by_head = (len(tokens), -1, cos.shape[-1])
+
+        for number, layer in enumerate(self.layers):
+            inputs = layer.query.prepare(layer.attention_norm(states))
+            query, key, value = (each.apply(inputs).view(by_head) for each in (layer.query, layer.key, layer.value))
+            if layer.query_norm and layer.key_norm:
+                query, key = layer.query_norm(query), layer.key_norm(key)
+            if layer.rotates:
+                query, key = _rotated(query, cos, sin), _rotated(key, cos, sin)
+            attended = attend(number, query.transpose(0, 1), torch.stack([key, value]).transpose(1, 2))
+            states.add_(layer.output(attended.transpose(0, 1).flatten(1)))
+
+            inputs = layer.gate.prepare(layer.mlp_norm(states))
+            gate = torch.nn.functional.silu(layer.gate.apply(inputs), inplace=True)
+            states.add_(layer.down(gate.mul_(layer.up.apply(inputs))))
+        return self.final_norm(states)
+
+
+def _rotated(heads: torch.Tensor, cos: torch.Tensor, sin: torch.Tensor) -> torch.Tensor:
+    return heads.roll(heads.shape[-1] // 2, dims=-1).mul_(sin).addcmul_(heads, cos)

@@ -1,0 +1,45 @@
+"""Where a model runs, and how precisely."""
+
+import logging
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+
+from hima_dspy.core.errors import ModelError, UsageError
+
+logger = logging.getLogger(__name__)
+
+# Keys, values and activations, beside the weights.
+GPU_WORKING_BYTES = 2 * 2**30
+
+
+@dataclass(frozen=True)
+class Placement:
+    device: str
+    precision: str
+
+
+def choose_placement(folder: Path, device: str, precision: str = "auto") -> Placement:
+    """Unless told otherwise, a GPU runs the weights in 16 bits, and a CPU runs them in int8."""
+    if precision == "int8" and device not in ("auto", "cpu"):
+        raise UsageError("int8 runs on the CPU only. Leave out --device or --precision.")
+    usual = _usual_placement(folder, "cpu" if precision == "int8" else device)
+    return usual if precision == "auto" else Placement(usual.device, precision)
+
+
+def _usual_placement(folder: Path, device: str) -> Placement:
+    if device == "cpu":
+        return Placement("cpu", "int8")
+    needed = sum(file.stat().st_size for file in folder.glob("*.safetensors")) + GPU_WORKING_BYTES
+    if device in ("auto", "cuda") and torch.cuda.is_available():
+        if device == "cuda" or torch.cuda.mem_get_info()[0] >= needed:
+            return Placement("cuda", "bfloat16" if torch.cuda.is_bf16_supported() else "float16")
+        logger.warning("The GPU has under %.0f GB free, so the model runs on the CPU.", needed / 2**30)
+    if device in ("auto", "mps") and torch.backends.mps.is_available():
+        if device == "mps" or torch.mps.recommended_max_memory() >= needed:
+            return Placement("mps", "float16")
+        logger.warning("The GPU has under %.0f GB, so the model runs on the CPU.", needed / 2**30)
+    if device != "auto":
+        raise ModelError(f"PyTorch finds no {device} device. Use --device cpu, or install a build that supports it.")
+    return Placement("cpu", "int8")
