@@ -1,4 +1,4 @@
-"""SmolLM3-3B on real and invented interviews: tests/run -m default_model. About 12 minutes on two cores."""
+"""SmolLM3-3B on real and invented interviews: tests/run -m default_model."""
 
 import json
 from importlib.resources import files

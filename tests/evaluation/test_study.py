@@ -18,7 +18,8 @@ from tests.support.files import ROOT, write
 from tests.support.scripted import ScriptedEngine
 from tests.support.server import completion, failure
 
-VARIANTS = sorted(folder.name for folder in (ROOT / "signatures").glob("[a-z]*"))
+# The gate that `exhaustive` removes is never sent to a server; test_scoring.py covers it.
+VARIANTS = sorted({folder.name for folder in (ROOT / "signatures").glob("[a-z]*")} - {"exhaustive"})
 
 
 @pytest.fixture
