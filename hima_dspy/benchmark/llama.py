@@ -3,13 +3,13 @@
 import shutil
 import socket
 import subprocess
+import threading
 import time
 import urllib.request
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import Any
 
 from hima_dspy.api import assess, load_model
 from hima_dspy.benchmark.figures import Figure
@@ -20,8 +20,8 @@ from hima_dspy.core.errors import ModelError, UsageError
 MIN_SPEED_UP = 5
 CONTEXT_TOKENS = 8192
 START_SECONDS = 300
-# A CPU takes minutes over one long reply.
-CALL_SECONDS = 3600
+# On a small CPU the server can take half an hour, so it is stopped at this many times the embedded model's time.
+PATIENCE = 6
 
 
 def find_llama_server() -> str:
@@ -32,20 +32,36 @@ def find_llama_server() -> str:
 
 def measure_llama(model: str, gguf: Path) -> list[Figure]:
     """Neither side's loading is timed, and neither has read any prompt before."""
-    with _llama_server(gguf) as address:
-        generating = _seconds(
-            f"hosted_vllm/{gguf.stem}", {"api_base": address, "concurrency": 1, "timeout": CALL_SECONDS}
-        )
-    embedded = in_own_process(_seconds, model, {"device": "cpu"})
+    embedded = in_own_process(_embedded_seconds, model)
+    generating, has_finished = _generate(gguf, embedded * PATIENCE)
+    stopped, bound = ("", "") if has_finished else (", stopped unfinished", ", at least")
     return [
-        Figure("llama_server", f"JSON from {gguf.name} on llama-server {_build()}", generating, "s"),
-        Figure("llama_embedded", f"The same {len(short_interview().units)} units, embedded", embedded, "s"),
-        Figure("llama_ratio", "Speed-up", generating / embedded, "x", at_least=MIN_SPEED_UP),
+        Figure("llama_embedded", f"An interview of {len(short_interview().units)} units, embedded", embedded, "s"),
+        Figure("llama_server", f"As JSON from {gguf.name} on llama-server {_build()}{stopped}", generating, "s"),
+        Figure("llama_finished", "Interviews that the server finished", int(has_finished)),
+        Figure("llama_ratio", f"Speed-up{bound}", generating / embedded, "x", at_least=MIN_SPEED_UP),
     ]
 
 
-def _seconds(model: str, options: dict[str, Any]) -> float:
-    lm = load_model(model, **options)
+def _generate(gguf: Path, limit: float) -> tuple[float, bool]:
+    """The seconds taken, and whether the interview was scored by then."""
+    with _llama_server(gguf) as (server, address):
+        lm = load_model(f"hosted_vllm/{gguf.stem}", api_base=address, concurrency=1, retries=0, timeout=2 * limit)
+        stop, started = threading.Timer(limit, server.kill), time.perf_counter()
+        stop.start()
+        try:
+            assess(short_interview(), model=lm, cache=False)
+        except ModelError:
+            if time.perf_counter() - started < limit:
+                raise
+            return limit, False
+        finally:
+            stop.cancel()
+        return time.perf_counter() - started, True
+
+
+def _embedded_seconds(model: str) -> float:
+    lm = load_model(model, device="cpu")
     started = time.perf_counter()
     assess(short_interview(), model=lm, cache=False)
     return time.perf_counter() - started
@@ -58,7 +74,7 @@ def _build() -> str:
 
 
 @contextmanager
-def _llama_server(gguf: Path) -> Iterator[str]:
+def _llama_server(gguf: Path) -> Iterator[tuple["subprocess.Popen[bytes]", str]]:
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
@@ -73,7 +89,7 @@ def _llama_server(gguf: Path) -> Iterator[str]:
                     last_line = log.read().decode(errors="replace").strip().rpartition("\n")[2]
                     raise ModelError(f"llama-server did not start with {gguf}. It said: {last_line}")
                 time.sleep(0.2)
-            yield f"http://127.0.0.1:{port}/v1"
+            yield server, f"http://127.0.0.1:{port}/v1"
         finally:
             server.kill()
 

@@ -13,6 +13,7 @@ import pytest
 from click.testing import CliRunner
 
 import hima_dspy
+from hima_dspy.benchmark import llama
 from hima_dspy.cli.main import main
 from tests.support.gguf_export import export_gguf
 from tests.support.scripted import interview
@@ -90,3 +91,17 @@ def test_doctor_reads_a_real_server(gguf_file, context, status, monkeypatch):
     assert checks["context"]["status"] == status
     assert str(context) in checks["context"]["message"]
     assert checks["truncation"]["status"] != "fail"
+
+
+def test_the_benchmark_stops_a_slow_server_and_calls_its_ratio_a_bound(gguf_file, monkeypatch):
+    monkeypatch.setattr(llama, "in_own_process", lambda *_: 0.05)
+    figures = {figure.name: figure for figure in llama.measure_llama("unused", gguf_file)}
+    assert figures["llama_finished"].value == 0
+    assert (figures["llama_ratio"].label, figures["llama_ratio"].value) == ("Speed-up, at least", pytest.approx(6))
+
+
+def test_the_benchmark_takes_no_failure_of_the_server_for_slowness(gguf_file, monkeypatch):
+    monkeypatch.setattr(llama, "in_own_process", lambda *_: 100)
+    monkeypatch.setattr(llama, "CONTEXT_TOKENS", 256)
+    with pytest.raises(hima_dspy.ModelError, match="context"):
+        llama.measure_llama("unused", gguf_file)
