@@ -1,0 +1,105 @@
+"""Whom a calibrator or an optimized prompt saw, and what it was fitted for. Other uses of it are refused."""
+
+from collections.abc import Mapping, Sequence
+from typing import Self
+
+from hima_dspy.core.errors import UsageError
+from hima_dspy.core.frozen import Frozen, fingerprint
+from hima_dspy.core.interview import Interview
+from hima_dspy.core.text import words
+from hima_dspy.core.trace import ModelInfo
+
+# E-DAIC holds all of DAIC-WOZ's participants, under the same numbers.
+_ONE_COHORT = ("daic-woz", "e-daic")
+# Strangers can give the same short answer, but not the same long one.
+IDENTIFYING_WORDS = 12
+_IDS_SHOWN = 5
+
+
+class Seen(Frozen):
+    """One person, without their words or their label."""
+
+    id: str
+    cohort: str
+    """The data set within which the id names one person."""
+    words_hash: str
+    is_identifying: bool
+    """Whether the words are enough to know the person under another id."""
+
+    @classmethod
+    def of(cls, person: str, interview: Interview, dataset_kind: str, dataset_name: str) -> Self:
+        said = [word for unit in interview.units for word in words(unit.answer)]
+        return cls(
+            id=person,
+            cohort="DAIC" if dataset_kind in _ONE_COHORT else dataset_name,
+            words_hash=fingerprint(said),
+            is_identifying=len(said) >= IDENTIFYING_WORDS,
+        )
+
+    @property
+    def marks(self) -> set[tuple[str, ...]]:
+        """Two records that share any of these are of one person."""
+        marks: set[tuple[str, ...]] = {("listed", self.cohort, self.id), ("copied", self.id, self.words_hash)}
+        return marks | {("renamed", self.words_hash)} if self.is_identifying else marks
+
+
+class Fitted(Frozen):
+    people: tuple[Seen, ...]
+    """Everyone whose words or label shaped the result, in fitting or in selection."""
+    model: ModelInfo
+    prompts: str
+    prompt_hashes: dict[str, str]
+    """By role. Those that a calibrator's traces had, or those that an optimizer started from."""
+
+    def check_people(self, people: Sequence[Seen], what: str) -> list[str]:
+        """Refuses anyone who was seen, and returns warnings. `what` names the fitted thing."""
+        marks = {mark for person in self.people for mark in person.marks}
+        if seen := [person.id for person in people if person.marks & marks]:
+            raise UsageError(
+                f"{what} was fitted on {len(seen)} of these {len(people)} people ({_some(seen)}), so its results on "
+                "them would flatter it. Evaluate on people whom it has not seen."
+            )
+        ids = {person.id for person in self.people}
+        if alike := [person.id for person in people if person.id in ids]:
+            return [
+                f"{what} was fitted on people of another data set with the same ids ({_some(alike)}) and other words. "
+                "If they are the same people, these results flatter it."
+            ]
+        return []
+
+    def check_model(self, model: ModelInfo, what: str) -> list[str]:
+        """Refuses another model, and returns warnings."""
+        own = self.model
+        if model.reading != own.reading or not (model.name == own.name or _same_checkpoint(model, own)):
+            raise UsageError(
+                f"{what} was fitted for {_described(own)}, and does not carry over to {_described(model)}. "
+                "Use that model, or fit it again."
+            )
+        # A served model's build is its address, which changes with every job.
+        if model.reading == "score" and model.build != own.build:
+            return [
+                f"{what} was fitted for build {own.build} of this model, not {model.build}, so it may fit less well."
+            ]
+        return []
+
+    def check_prompts(self, prompt_hashes: Mapping[str, str], what: str) -> None:
+        roles = {*prompt_hashes, *self.prompt_hashes}
+        if changed := sorted(role for role in roles if prompt_hashes.get(role) != self.prompt_hashes.get(role)):
+            raise UsageError(
+                f"{what} was fitted for the prompts '{self.prompts}' as they then were, and these differ in: "
+                f"{', '.join(changed)}. Use those prompts, or fit it again."
+            )
+
+
+def _same_checkpoint(one: ModelInfo, other: ModelInfo) -> bool:
+    """An embedded model can be named by the hub or by its folder. Its build starts with the checkpoint's hash."""
+    checkpoint = one.build.partition("-")[0]
+    return one.reading == "score" and bool(checkpoint) and checkpoint == other.build.partition("-")[0]
+
+
+def _described(model: ModelInfo) -> str:
+    return f"{model.name} ({'embedded' if model.reading == 'score' else 'served'})"
+
+
+def _some(ids: Sequence[str]) -> str:
+    return ", ".join(ids[:_IDS_SHOWN]) + (", …" if len(ids) > _IDS_SHOWN else "")
