@@ -14,6 +14,7 @@ from pydantic import Field, ValidationError
 
 from hima_dspy import defaults
 from hima_dspy.core.errors import PromptError
+from hima_dspy.core.fitted import Fitted
 from hima_dspy.core.frozen import Frozen, explain
 from hima_dspy.core.judgment import Check
 from hima_dspy.core.phq8 import Item
@@ -61,6 +62,8 @@ class Prompts(Frozen):
     direct: dict[str, RolePrompts]
     mdagents: dict[str, RolePrompts]
     agentmental: dict[str, RolePrompts]
+    fitted: Fitted | None = None
+    """Only an optimized variant has it. Such a variant may quote participants."""
 
     def render(self, template: str, about: Item | None = None, **values: object) -> str:
         """Interview text only ever arrives as a value, so it is never read as a template."""
