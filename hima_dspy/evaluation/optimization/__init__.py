@@ -1,0 +1,1 @@
+"""Prompt optimization with DSPy's optimizers."""
