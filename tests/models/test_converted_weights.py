@@ -76,5 +76,5 @@ def test_a_store_that_cannot_be_written_costs_only_time(logits, tmp_path, caplog
 
 def test_each_version_of_a_checkpoint_has_a_store_of_its_own(tmp_path, monkeypatch):
     monkeypatch.setenv("HIMA_WEIGHTS_DIR", str(tmp_path))
-    assert converted.store_for("maker/Model-3B", "abc") == tmp_path / "v1" / "Model-3B-abc"
-    assert converted.store_for("..", "abc").parent == tmp_path / "v1"
+    assert converted.store_for("maker/Model-3B", "abc") == tmp_path / "v2" / "Model-3B-abc"
+    assert converted.store_for("..", "abc").parent == tmp_path / "v2"

@@ -65,6 +65,34 @@ def test_int8_is_close_to_float_and_ignores_the_rest_of_the_batch(use_kernel, mo
     assert torch.equal(layer(inputs)[:1], layer(inputs[:1]))
 
 
+def test_a_few_huge_channels_do_not_coarsen_the_rest(monkeypatch):
+    torch.manual_seed(0)
+    weight, inputs = torch.randn(300, 512), torch.randn(6, 512)
+    inputs[:, [5, 200]] = 60
+
+    def error():
+        return (int8.Int8Linear([int8.quantise(weight)])(inputs) - inputs @ weight.T).norm()
+
+    mixed = error()
+    monkeypatch.setattr(int8, "MIXED_CHANNELS", 1)
+    assert mixed < error() / 2
+
+
+@torch.inference_mode()
+def test_a_prompt_may_end_inside_one_that_was_read_before(tmp_path):
+    stock = random_model("llama", tmp_path)
+    weights = load_weights(tmp_path, FLOAT)
+    tokens = tree.TokenTree(weights.decoder)
+    for prompt in ([3, 4, 5, 6], [3, 4], [3, 4], [3, 4, 9]):
+        ours = weights.output_layer(tokens.hidden_states([tokens.add(prompt)]))[0]
+        torch.testing.assert_close(ours, stock(torch.tensor([prompt])).logits[0, -1], atol=1e-3, rtol=1e-3)
+
+
+def test_answers_cached_with_the_former_rounding_are_not_reused():
+    assert INT8.build_of("abc") == "abc.2-cpu-int8"
+    assert FLOAT.build_of("abc") == "abc-cpu-float32"
+
+
 @pytest.mark.parametrize(("free", "device"), [(80 * 2**30, "cuda"), (2**20, "cpu")])
 def test_a_gpu_is_chosen_when_the_model_fits(free, device, tmp_path, monkeypatch):
     monkeypatch.setattr(torch.backends.mps, "is_available", lambda: False)

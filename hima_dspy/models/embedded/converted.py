@@ -16,7 +16,7 @@ from hima_dspy.models.embedded.int8 import Int8Matrix, arranged, quantise
 
 logger = logging.getLogger(__name__)
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 # Reading back needs an arranged blank of each shape, which is slow to make for a matrix as tall as a vocabulary.
 MOST_ROWS = 16384
 

@@ -9,8 +9,9 @@ from typing import Any, Protocol
 
 import torch
 
-# Takes a layer's number, its queries, and its keys stacked on its values; all are heads by tokens by channels.
-Attend = Callable[[int, torch.Tensor, torch.Tensor], torch.Tensor]
+# Takes a layer's number, its queries, its keys stacked on its values, and the rows that the queries are of.
+# The tensors are heads by tokens by channels.
+Attend = Callable[[int, torch.Tensor, torch.Tensor, slice | list[int]], torch.Tensor]
 
 
 class Linear(Protocol):
@@ -71,7 +72,10 @@ class Decoder:
     def dtype(self) -> torch.dtype:
         return self.final_norm.weight.dtype
 
-    def __call__(self, tokens: Sequence[int], positions: Sequence[int], attend: Attend) -> torch.Tensor:
+    def __call__(
+        self, tokens: Sequence[int], positions: Sequence[int], attend: Attend, wanted: list[int]
+    ) -> torch.Tensor:
+        """The final states of the `wanted` rows. Of the others, the last layer needs only keys and values."""
         states = self.embeddings[torch.tensor(tokens)].to(self.device, self.dtype)
         angles = torch.outer(torch.tensor(positions, dtype=torch.float32), self.frequencies)[:, None]
         cos, sin = ((each * self.rotation_scale).to(self.device, self.dtype) for each in (angles.cos(), angles.sin()))
@@ -85,13 +89,15 @@ class Decoder:
                 query, key = layer.query_norm(query), layer.key_norm(key)
             if layer.rotates:
                 query, key = _rotated(query, cos, sin), _rotated(key, cos, sin)
-            attended = attend(number, query.transpose(0, 1), torch.stack([key, value]).transpose(1, 2))
-            states.add_(layer.output(attended.transpose(0, 1).flatten(1)))
+            # The kernels refuse to multiply no rows at all.
+            rows = (wanted or [0]) if layer is self.layers[-1] else slice(None)
+            attended = attend(number, query[rows].transpose(0, 1), torch.stack([key, value]).transpose(1, 2), rows)
+            states = states[rows].add_(layer.output(attended.transpose(0, 1).flatten(1)))
 
             inputs = layer.gate.prepare(layer.mlp_norm(states))
             gate = torch.nn.functional.silu(layer.gate.apply(inputs), inplace=True)
             states.add_(layer.down(gate.mul_(layer.up.apply(inputs))))
-        return self.final_norm(states)
+        return self.final_norm(states[: len(wanted)])
 
 
 def _rotated(heads: torch.Tensor, cos: torch.Tensor, sin: torch.Tensor) -> torch.Tensor:

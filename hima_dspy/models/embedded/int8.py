@@ -1,22 +1,45 @@
 """Linear layers with int8 weights and per-token int8 activations, for CPUs."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 
 import torch
 
+from hima_dspy.models.embedded.floats import FloatLinear
+
 LEVELS = 127
 # oneDNN's fast kernels take unsigned activations, so zero is moved to the middle of the range.
 ZERO_POINT = 128
 SLICE_ROWS = 256
+# Wider blocks cost more, and round no better.
+MIXED_CHANNELS = 32
+
+
+@cache
+def _hadamard(size: int) -> FloatLinear:
+    matrix = torch.ones(1, 1)
+    while len(matrix) < size:
+        matrix = torch.kron(matrix, torch.tensor([[1.0, 1.0], [1.0, -1.0]]))
+    return FloatLinear(matrix / math.sqrt(size), None, "cpu", torch.float32)
+
+
+def _mixed(matrix: torch.Tensor) -> torch.Tensor:
+    """Spreads each row's few huge channels over their neighbours, so that they do not coarsen its scale.
+
+    It is a rotation, so doing it to both the weights and the inputs leaves their product as it was.
+    """
+    size = math.gcd(matrix.shape[-1], MIXED_CHANNELS)
+    return _hadamard(size)(matrix.reshape(-1, size)).view(matrix.shape)
 
 
 def quantise_rows(matrix: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-    """Return whole numbers in [-127, 127], still as floats, and one scale per row."""
-    largest = torch.maximum(matrix.amax(dim=-1, keepdim=True), -matrix.amin(dim=-1, keepdim=True))
+    """Return the mixed rows as whole numbers in [-127, 127], still as floats, and one scale per row."""
+    mixed = _mixed(matrix)
+    largest = torch.maximum(mixed.amax(dim=-1, keepdim=True), -mixed.amin(dim=-1, keepdim=True))
     scale = largest.clamp_min_(1e-12) / LEVELS
-    return (matrix / scale).round_(), scale
+    return mixed.div_(scale).round_(), scale
 
 
 def _pack(weight: torch.Tensor) -> torch.Tensor:

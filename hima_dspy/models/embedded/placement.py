@@ -12,12 +12,18 @@ logger = logging.getLogger(__name__)
 
 # Keys, values and activations, beside the weights.
 GPU_WORKING_BYTES = 2 * 2**30
+INT8_ROUNDING = 2
 
 
 @dataclass(frozen=True)
 class Placement:
     device: str
     precision: str
+
+    def build_of(self, checkpoint: str) -> str:
+        """Goes into cache keys, so it changes whenever the way of rounding does."""
+        rounding = f".{INT8_ROUNDING}" if self.precision == "int8" else ""
+        return f"{checkpoint}{rounding}-{self.device}-{self.precision}"
 
 
 def choose_placement(folder: Path, device: str, precision: str = "auto") -> Placement:

@@ -1,6 +1,6 @@
 """Many prompts through a model at once, reading the tokens they share only once."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import torch
 
@@ -21,7 +21,8 @@ class TokenTree:
         self._tokens: list[int] = []
         self._parents: list[int] = []
         self._positions: list[int] = []
-        self._hidden: list[torch.Tensor] = []
+        self._read_count = 0
+        self._hidden: dict[int, torch.Tensor] = {}
         # By layer: keys and values, then heads, then tokens.
         self._memory: dict[int, torch.Tensor] = {}
 
@@ -30,25 +31,29 @@ class TokenTree:
 
     @property
     def unread(self) -> int:
-        return len(self._tokens) - len(self._hidden)
+        return len(self._tokens) - self._read_count
 
     def add(self, tokens: Sequence[int], after: int = ROOT) -> int:
         """Insert a path and return the node of its last token."""
         node = after
         for token in tokens:
-            child = self._children.setdefault((node, token), len(self))
-            if child == len(self):
-                self._positions.append(0 if node == ROOT else self._positions[node] + 1)
-                self._tokens.append(token)
-                self._parents.append(node)
-            node = child
+            if (node, token) not in self._children:
+                self._children[node, token] = self._append(token, node)
+            node = self._children[node, token]
         return node
 
     def hidden_states(self, nodes: Sequence[int]) -> torch.Tensor:
         """Run the model over every token not yet read, and return the final states of `nodes`."""
+        # A token that was read on the way to another has no final state, so a copy of it is read.
+        sources = {
+            node: self._append(self._tokens[node], self._parents[node]) if node < self._read_count else node
+            for node in dict.fromkeys(nodes)
+            if node not in self._hidden
+        }
         while waiting := self.unread:
             passes = -(-waiting // PASS_TOKENS)
-            self._read(slice(len(self._hidden), len(self._hidden) + -(-waiting // passes)))
+            self._read(slice(self._read_count, self._read_count + -(-waiting // passes)), sources.values())
+        self._hidden.update({node: self._hidden[source] for node, source in sources.items()})
         return torch.stack([self._hidden[node] for node in nodes])
 
     def fork(self, size: int) -> "TokenTree":
@@ -56,22 +61,31 @@ class TokenTree:
         fork = TokenTree(self._decoder, self._attention_dtype)
         fork._children = {edge: node for edge, node in self._children.items() if node < size}
         fork._tokens, fork._parents = self._tokens[:size], self._parents[:size]
-        fork._positions, fork._hidden = self._positions[:size], self._hidden[:size]
+        fork._positions, fork._read_count = self._positions[:size], size
         # Shared until the fork reads a token, when it outgrows these views and copies them.
         fork._memory = {layer: memory[:, :, :size] for layer, memory in self._memory.items()}
         return fork
 
-    def _read(self, span: slice) -> None:
+    def _append(self, token: int, parent: int) -> int:
+        self._positions.append(0 if parent == ROOT else self._positions[parent] + 1)
+        self._tokens.append(token)
+        self._parents.append(parent)
+        return len(self) - 1
+
+    def _read(self, span: slice, wanted: Iterable[int]) -> None:
         device = self._decoder.device
         visible = self._ancestry(span).to(device)
         needed = visible.any(dim=0).nonzero().flatten()
         bias = torch.where(visible[:, needed], 0.0, -torch.inf).to(self._attention_dtype)
 
-        def attend(layer: int, query: torch.Tensor, fresh: torch.Tensor) -> torch.Tensor:
+        def attend(layer: int, query: torch.Tensor, fresh: torch.Tensor, rows: slice | list[int]) -> torch.Tensor:
             keys, values = self._remember(layer, span, fresh.to(self._attention_dtype)).index_select(2, needed)
-            return attention(query, keys, values, bias)
+            return attention(query, keys, values, bias[rows])
 
-        self._hidden.extend(self._decoder(self._tokens[span], self._positions[span], attend))
+        ends = [node for node in wanted if span.start <= node < span.stop]
+        states = self._decoder(self._tokens[span], self._positions[span], attend, [node - span.start for node in ends])
+        self._hidden.update(zip(ends, states, strict=True))
+        self._read_count = span.stop
 
     def _ancestry(self, span: slice) -> torch.Tensor:
         """One row per token of `span`, true at the token and at its ancestors."""
