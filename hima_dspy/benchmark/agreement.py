@@ -30,6 +30,8 @@ class Findings:
     totals: dict[str, float] = field(default_factory=dict)
     cited: set[tuple[str, str, str]] = field(default_factory=set)
     """Interview, item and unit, as the specialists first cited them."""
+    linked: set[tuple[str, str]] = field(default_factory=set)
+    """The units that grounding passed on."""
     flagged: set[tuple[str, str]] = field(default_factory=set)
     correlation: float | None = None
 
@@ -42,6 +44,7 @@ def measure_agreement(model: str, interviews: Sequence[Interview]) -> list[Figur
     fast, reference = (in_own_process(_assess_all, model, interviews, *path) for path in (FAST, REFERENCE))
     return [
         *_found("units", "Units that the reference cites", fast.units, reference.units, at_least=MIN_FOUND_SHARE),
+        *_lost(fast, reference),
         *_found("citations", "Its citations, by item", fast.cited, reference.cited),
         *_found("risk_flags", "Its risk flags", fast.flagged, reference.flagged),
         _total_difference("total_difference", fast, reference),
@@ -79,6 +82,16 @@ def _found(
     ]
 
 
+def _lost(fast: Findings, reference: Findings) -> list[Figure]:
+    lost = reference.units - fast.units
+    by_stage = {"grounding": lost - fast.linked, "scoring": lost & fast.linked}
+    return [
+        Figure(f"units_lost_in_{stage}", f"Lost in {stage}: {', '.join(map(' '.join, sorted(units)))}", len(units))
+        for stage, units in by_stage.items()
+        if units
+    ]
+
+
 def _total_difference(name: str, fast: Findings, reference: Findings) -> Figure:
     difference = fmean(abs(total - fast.totals[person]) for person, total in reference.totals.items())
     return Figure(name, "Mean difference between the totals", difference, "points")
@@ -90,6 +103,7 @@ def _assess_all(model: str, interviews: Sequence[Interview], precision: Precisio
         trace = assess(interview, model=lm, prompts=prompts, cache=False)
         found.totals[trace.id] = trace.total
         found.cited |= {(trace.id, each.item, quote.unit) for each in trace.provisional for quote in each.quotes}
+        found.linked |= {(trace.id, link.quote.unit) for link in trace.links}
         found.flagged |= {(trace.id, flag.quote.unit) for flag in trace.risk_flags}
     return found
 

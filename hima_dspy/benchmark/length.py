@@ -16,8 +16,8 @@ def measure_length(model: str) -> list[Figure]:
     lm = load_model(model, device="cpu")
     short, long = short_interview(), short_interview(TIMES_AS_LONG)
     # Loading and the instructions cost both the same, and would flatter the ratio.
-    _seconds(short, lm)
-    short_seconds, long_seconds = _seconds(short, lm), _seconds(long, lm)
+    assess_seconds(short, lm)
+    short_seconds, long_seconds = assess_seconds(short, lm), assess_seconds(long, lm)
     return [
         Figure("short", f"An interview of {len(short.units)} units, instructions already read", short_seconds, "s"),
         Figure("long", f"One of {len(long.units)} units", long_seconds, "s"),
@@ -25,7 +25,7 @@ def measure_length(model: str) -> list[Figure]:
     ]
 
 
-def _seconds(interview: Interview, lm: Any) -> float:
+def assess_seconds(interview: Interview, lm: Any) -> float:
     started = time.perf_counter()
     assess(interview, model=lm, cache=False)
     return time.perf_counter() - started

@@ -10,7 +10,8 @@ from hima_dspy.api import demo_interview, read_interview
 from hima_dspy.benchmark.agreement import measure_accuracy, measure_agreement
 from hima_dspy.benchmark.figures import Figure
 from hima_dspy.benchmark.length import measure_length
-from hima_dspy.benchmark.llama import find_llama_server, measure_llama
+from hima_dspy.benchmark.llama import measure_llama
+from hima_dspy.benchmark.llama_server import find_llama_server
 from hima_dspy.benchmark.machine import describe_machine
 from hima_dspy.benchmark.processes import in_own_process
 from hima_dspy.benchmark.served import measure_served

@@ -52,6 +52,7 @@ def test_agreement_counts_what_the_gate_loses():
     figures = agreement.measure_agreement("scripted", [both])
     assert (values(figures)["reference_units"], values(figures)["units_found"]) == (2, 0.5)
     assert [figure.is_met for figure in figures if figure.name == "units_found"] == [False]
+    assert [each.label for each in figures if "lost" in each.name] == [f"Lost in grounding: {both.id} QA002"]
     assert "risk_flags_found" not in values(figures)
 
 

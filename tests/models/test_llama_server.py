@@ -3,22 +3,17 @@
 import json
 import os
 import shutil
-import socket
-import subprocess
-import time
-import urllib.request
-from contextlib import contextmanager
 
 import pytest
 from click.testing import CliRunner
 
 import hima_dspy
 from hima_dspy.benchmark import llama
+from hima_dspy.benchmark.llama_server import llama_server
 from hima_dspy.cli.main import main
 from tests.support.gguf_export import export_gguf
 from tests.support.scripted import interview
 
-START_SECONDS = 60
 # The keyword fallback gives a specialist work even if the tiny model links nothing.
 SHORT = "Interviewer: How do you sleep?\nParticipant: I sleep badly every night.\n"
 
@@ -31,39 +26,13 @@ def gguf_file(tiny_folder, tmp_path_factory):
     return path
 
 
-@contextmanager
-def served(gguf_file, context):
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
-    log = gguf_file.with_suffix(".log")
-    command = ["llama-server", "-m", gguf_file, "--host", "127.0.0.1", "--port", port, "-c", context, "-np", 1]
-    with log.open("w") as output, subprocess.Popen(list(map(str, command)), stdout=output, stderr=output) as process:
-        try:
-            deadline = time.monotonic() + START_SECONDS
-            while not is_ready(port):
-                assert process.poll() is None and time.monotonic() < deadline, log.read_text()
-                time.sleep(0.2)
-            yield f"http://127.0.0.1:{port}/v1"
-        finally:
-            process.kill()
-
-
-def is_ready(port):
-    try:
-        urllib.request.build_opener(urllib.request.ProxyHandler({})).open(f"http://127.0.0.1:{port}/health").close()
-    except OSError:
-        return False
-    return True
-
-
 def assess(address, **options):
     lm = hima_dspy.load_model("hosted_vllm/tiny", api_base=address, concurrency=1, **options)
     return hima_dspy.assess(interview(SHORT), model=lm, cache=False)
 
 
 def test_the_server_obeys_the_schemas_and_gives_score_distributions(gguf_file, tmp_path):
-    with served(gguf_file, 8192) as address:
+    with llama_server(gguf_file, 8192) as (_, address):
         trace = assess(address)
     judged = next(each for each in trace.provisional if each.item == "sleep")
     assert judged.confidence_source == "token_probabilities"
@@ -76,7 +45,7 @@ def test_the_server_obeys_the_schemas_and_gives_score_distributions(gguf_file, t
 
 @pytest.mark.parametrize(("context", "options", "cause"), [(256, {}, "overflow"), (4096, {"max_tokens": 8}, "cut off")])
 def test_real_overflow_and_truncation_fail_the_interview(gguf_file, context, options, cause):
-    with served(gguf_file, context) as address, pytest.raises(hima_dspy.ModelError, match=cause):
+    with llama_server(gguf_file, context) as (_, address), pytest.raises(hima_dspy.ModelError, match=cause):
         assess(address, **options)
 
 
@@ -84,7 +53,7 @@ def test_real_overflow_and_truncation_fail_the_interview(gguf_file, context, opt
 def test_doctor_reads_a_real_server(gguf_file, context, status, monkeypatch):
     # A tenth of the long prompt, which a CPU reads slowly.
     monkeypatch.setattr("hima_dspy.doctor.context.EXCHANGES", 14)
-    with served(gguf_file, context) as address:
+    with llama_server(gguf_file, context) as (_, address):
         result = CliRunner().invoke(main, ["doctor", "--json", "--model", "hosted_vllm/tiny", "--api-base", address])
     checks = {each["check"]: each for each in json.loads(result.stdout)["checks"]}
     assert [checks[name]["status"] for name in ("reachable", "schema", "logprobs")] == ["pass"] * 3
