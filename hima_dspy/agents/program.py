@@ -1,5 +1,7 @@
 """The three layers of HiMA-MDD as one DSPy module."""
 
+import logging
+from functools import cache
 from typing import Any, Protocol
 
 import dspy
@@ -10,6 +12,7 @@ from hima_dspy.agents.auditor import Auditor
 from hima_dspy.agents.grounding import Grounder
 from hima_dspy.agents.grounding_cache import GroundingCache
 from hima_dspy.agents.prompts import Prompts
+from hima_dspy.agents.role import Role
 from hima_dspy.agents.specialist import Specialist
 from hima_dspy.agents.stages import Progress, Stages
 from hima_dspy.core.errors import ModelError, UsageError
@@ -18,6 +21,8 @@ from hima_dspy.core.judgment import revised, score_changes
 from hima_dspy.core.method import Method
 from hima_dspy.core.profile import build_profile
 from hima_dspy.core.trace import ModelInfo, Provenance, Totals, Trace
+
+logger = logging.getLogger(__name__)
 
 
 class Adapter(Protocol):
@@ -38,6 +43,12 @@ class HimaProgram(dspy.Module):  # type: ignore[misc]
         self.specialists = {owner: Specialist(owner, items, prompts) for owner, items in method.ownership.root.items()}
         self.auditor = Auditor(prompts) if method.audit else None
         self.aggregator = Aggregator(prompts) if method.reconstruct else None
+        if prompts.tuned:
+            self._adopt_tuning()
+
+    @property
+    def roles(self) -> list[Role]:
+        return [role for role in (self.grounder, *self.specialists.values(), self.auditor, self.aggregator) if role]
 
     def forward(self, interview: Interview, progress: Progress | None = None) -> Any:
         if self.grounder.model is None:
@@ -79,12 +90,33 @@ class HimaProgram(dspy.Module):  # type: ignore[misc]
         scores = {item.value: result.score for item, result in profile.items.items()}
         return dspy.Prediction(trace=trace, scores=scores, total=profile.total, screen_positive=profile.screen_positive)
 
+    def _adopt_tuning(self) -> None:
+        unused, outdated = dict(self.prompts.tuned), []
+        for role in self.roles:
+            tuned = unused.get(role.name)
+            if tuned and tuned.items == self.method.ownership.root.get(role.name, ()):
+                outdated += [role.name] if tuned.templates_hash != role.prompt_hash() else []
+                role.adopt(unused.pop(role.name))
+        where = f"Prompts '{self.prompts.name}'"
+        if unused:
+            _warn_once(
+                f"{where} were optimized for roles that {self.method.name} does not have, so it goes without "
+                f"what was learnt for: {', '.join(unused)}."
+            )
+        if outdated:
+            _warn_once(f"{where}: the templates of {', '.join(outdated)} have changed since they were optimized.")
+
     def _provenance(self) -> Provenance:
-        roles = [self.grounder, *self.specialists.values(), self.auditor, self.aggregator]
         return Provenance(
             software=__version__,
             model=self.adapter.describe(self.grounder.model),
             method=self.method,
             prompts=self.prompts.name,
-            prompt_hashes={role.name: role.prompt_hash() for role in roles if role},
+            prompt_hashes={role.name: role.prompt_hash() for role in self.roles},
         )
+
+
+@cache
+def _warn_once(message: str) -> None:
+    """A study builds each program several times."""
+    logger.warning("%s", message)

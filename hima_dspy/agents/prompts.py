@@ -13,6 +13,7 @@ from jinja2.sandbox import SandboxedEnvironment
 from pydantic import Field, ValidationError
 
 from hima_dspy import defaults
+from hima_dspy.agents.tuning import TUNING_FILE, TunedRole, read_tuning
 from hima_dspy.core.errors import PromptError
 from hima_dspy.core.fitted import Fitted
 from hima_dspy.core.frozen import Frozen, explain
@@ -24,6 +25,9 @@ from hima_dspy.core.text import first_words, last_words
 _ROLES = ("grounding", "specialist", "auditor", "aggregator")
 # Each of these files holds several agents.
 _BASELINES = ("direct", "mdagents", "agentmental")
+TEMPLATE_FILES = tuple(f"{name}.yaml" for name in ("shared", *_ROLES, *_BASELINES))
+# YAML takes these for line breaks, and gives them back unchanged only from within double quotes.
+_ODD_BREAKS = frozenset("\x85\u2028\u2029")
 
 
 class Rubric(Frozen):
@@ -64,20 +68,22 @@ class Prompts(Frozen):
     agentmental: dict[str, RolePrompts]
     fitted: Fitted | None = None
     """Only an optimized variant has it. Such a variant may quote participants."""
+    tuned: dict[str, TunedRole] = Field(default_factory=dict, repr=False)
+    """By role, what an optimizer put in place of the templates' instructions, and its demonstrations."""
 
     def render(self, template: str, about: Item | None = None, **values: object) -> str:
         """Interview text only ever arrives as a value, so it is never read as a template."""
         if about is not None:
             values = {**self.shared.rubrics[about].model_dump(), **values}
         try:
-            return _compiled(template).render(**dict(self.shared), **values).strip()
+            return compiled_template(template).render(**dict(self.shared), **values).strip()
         except Exception as error:
             # A template is a small program, and Python's own messages could quote the values.
             cause = error.message if isinstance(error, TemplateError) else f"a {type(error).__name__}"
             raise PromptError(f"Prompts '{self.name}': {cause} in the template '{first_words(template, 8)}'.") from None
 
 
-def load_prompts(variant: str | Path = defaults.PROMPTS) -> Prompts:
+def variant_folder(variant: str | Path) -> Traversable:
     """`variant` is the name of a shipped variant or of one in ./signatures, or a folder."""
     shipped = files("hima_dspy.signatures")
     names = sorted(each.name for each in shipped.iterdir() if each.is_dir() and not each.name.startswith("_"))
@@ -90,8 +96,16 @@ def load_prompts(variant: str | Path = defaults.PROMPTS) -> Prompts:
             f"There is no prompt variant '{variant}'. Copy the files that you want to change into a folder such as "
             f"signatures/mine and give that, or give one of: {', '.join(names)}."
         )
-    default = _read_folder(shipped / defaults.PROMPTS)
+    return folder
+
+
+def load_prompts(variant: str | Path = defaults.PROMPTS) -> Prompts:
+    folder = variant_folder(variant)
+    default = _read_folder(variant_folder(defaults.PROMPTS))
     content = _overlay(default, _read_folder(folder))
+    if (stored := content.pop(TUNING_FILE.removesuffix(".yaml"), None)) is not None:
+        tuning = read_tuning(stored, f"Prompts '{variant}'")
+        content |= {"fitted": tuning.fitted, "tuned": tuning.roles}
     try:
         prompts = Prompts.model_validate({"name": folder.name, **content})
     except ValidationError as error:
@@ -107,6 +121,16 @@ def load_prompts(variant: str | Path = defaults.PROMPTS) -> Prompts:
     return prompts
 
 
+def readable_yaml(content: object) -> str:
+    """Text of several lines is written as a block, as in the shipped files."""
+    return yaml.dump(content, Dumper=_BlockDumper, sort_keys=False, allow_unicode=True, width=120)
+
+
+class _BlockDumper(yaml.SafeDumper):
+    def represent_scalar(self, tag: str, value: Any, style: str | None = None) -> yaml.ScalarNode:
+        return super().represent_scalar(tag, value, '"' if _ODD_BREAKS & {*value} else "|" if "\n" in value else style)
+
+
 def _check_keys(where: str, own: dict[str, Any], known: dict[str, Any]) -> None:
     if unused := sorted(own.keys() - known.keys()):
         raise PromptError(f"{where} has no '{unused[0]}'. Use one of: {', '.join(known)}.")
@@ -114,10 +138,11 @@ def _check_keys(where: str, own: dict[str, Any], known: dict[str, Any]) -> None:
 
 def _read_folder(folder: Traversable) -> dict[str, Any]:
     content = {}
-    expected = [f"{name}.yaml" for name in ("shared", *_ROLES, *_BASELINES)]
     found = [file for file in folder.iterdir() if file.name.endswith((".yaml", ".yml")) and file.name[0] != "."]
-    if not found or any(file.name not in expected for file in found):
-        raise PromptError(f"{folder}: a variant holds one or more of {', '.join(expected)}, and no other YAML file.")
+    if not found or any(file.name not in (*TEMPLATE_FILES, TUNING_FILE) for file in found):
+        raise PromptError(
+            f"{folder}: a variant holds one or more of {', '.join(TEMPLATE_FILES)}, and no other YAML file."
+        )
     for file in found:
         try:
             content[file.name.removesuffix(".yaml")] = yaml.safe_load(file.read_bytes()) or {}
@@ -134,7 +159,7 @@ def _overlay(default: Any, variant: Any) -> Any:
 
 
 @cache
-def _compiled(template: str) -> Template:
+def compiled_template(template: str) -> Template:
     environment = SandboxedEnvironment(undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
     environment.filters.update(first_words=first_words, last_words=last_words)
     return environment.from_string(template)

@@ -4,8 +4,11 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 import dspy
+from pydantic import TypeAdapter, ValidationError
 
 from hima_dspy.agents.prompts import Prompts
+from hima_dspy.agents.tuning import TUNING_FILE, TunedRole
+from hima_dspy.core.errors import PromptError
 from hima_dspy.core.evidence import Rejection
 from hima_dspy.core.frozen import fingerprint
 from hima_dspy.core.judgment import Distribution
@@ -37,6 +40,28 @@ class Role(dspy.Module):  # type: ignore[misc]
         ]
         demos = [{name: demo.get(name) for name in signature.fields} for demo in self.predict.demos]
         return fingerprint(signature.instructions, fields, demos, self.templates, self.prompts.shared)
+
+    def adopt(self, tuned: TunedRole) -> None:
+        """The text goes straight to the predictor, so it is never read as a template."""
+        signature = self.predict.signature
+        if tuned.instructions:
+            self.predict.signature = signature.with_instructions(tuned.instructions)
+        try:
+            self.predict.demos = [
+                dspy.Example(
+                    augmented=True,
+                    **{
+                        name: TypeAdapter(field.annotation).validate_python(demo[name])
+                        for name, field in signature.fields.items()
+                    },
+                )
+                for demo in tuned.demonstrations
+            ]
+        except (KeyError, ValidationError):
+            raise PromptError(
+                f"Prompts '{self.prompts.name}': a demonstration for {self.name} in {TUNING_FILE} does not fit that "
+                "role's inputs and outputs. Remove it, or optimize again."
+            ) from None
 
     def render(self, passage: str, about: Item | None = None, **values: object) -> str:
         return self.prompts.render(self.templates[passage], about, **values)

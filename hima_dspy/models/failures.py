@@ -4,6 +4,8 @@ import re
 
 from dspy.utils import exceptions
 
+from hima_dspy.core.errors import ModelError
+
 _OVERFLOW = re.compile(
     r"context (?:length|size|window)|max_model_len|too many tokens|prompt is too long", re.IGNORECASE
 )
@@ -21,6 +23,10 @@ _REMEDIES: dict[type[Exception], str] = {
     exceptions.LMInvalidRequestError: "The server rejected the request. See its log; it must support JSON schemas.",
     exceptions.LMUnsupportedFeatureError: "The provider lacks a feature that the request needs, such as JSON schemas.",
 }
+_CANNOT_REACH = "Cannot reach the server, or it dropped the connection. Check that it runs at --api-base."
+# A long or odd prompt can cause these, while the server is well.
+_OF_ONE_REQUEST = (exceptions.LMInvalidRequestError, exceptions.LMTimeoutError)
+_OUTAGES = (_CANNOT_REACH, *(text for kind, text in _REMEDIES.items() if kind not in _OF_ONE_REQUEST))
 
 
 def is_overflow(error: exceptions.LMError) -> bool:
@@ -31,6 +37,11 @@ def is_unreachable(error: exceptions.LMError) -> bool:
     return isinstance(error, exceptions.LMTransportError) or bool(_UNREACHABLE.search(str(error)))
 
 
+def is_outage(error: Exception) -> bool:
+    """Whether a failure from `explain_failure` would have met any other prompt too."""
+    return isinstance(error, ModelError) and str(error).startswith(_OUTAGES)
+
+
 def explain_failure(error: exceptions.LMError) -> str:
     if is_overflow(error):
         return (
@@ -38,7 +49,7 @@ def explain_failure(error: exceptions.LMError) -> str:
             "Raise the server's context length (--max-model-len or --ctx-size), or lower --max-tokens."
         )
     if is_unreachable(error):
-        return "Cannot reach the server, or it dropped the connection. Check that it runs at --api-base."
+        return _CANNOT_REACH
     remedy = next(
         (text for kind, text in _REMEDIES.items() if isinstance(error, kind)),
         f"The server's answer could not be used ({type(error).__name__}). Check --model and --api-base.",

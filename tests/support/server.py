@@ -65,9 +65,10 @@ class _Handler(BaseHTTPRequestHandler):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.requests.append(request)
         self.server.headers.append(self.headers)
-        wanted = request["response_format"]["json_schema"]
+        # Plain chat has no scripted text, so `respond` supplies it.
+        wanted = request.get("response_format", {}).get("json_schema")
         system, *messages = [message["content"] for message in request["messages"]]
-        text = self.server.script.reply_to(wanted["name"], wanted["schema"], system, messages)
+        text = self.server.script.reply_to(wanted["name"], wanted["schema"], system, messages) if wanted else ""
         self._send(*self.server.respond(request, text))
 
     def _send(self, status, body):

@@ -22,14 +22,7 @@ class ChatFormat:
         self._tokenizer = AutoTokenizer.from_pretrained(folder)
         if not self._tokenizer.chat_template:
             raise ModelError("The model has no chat template. Choose an instruction-tuned model.")
-        layout = self._tokenizer.apply_chat_template(
-            [{"role": "system", "content": _SLOT}, {"role": "user", "content": _SLOT}],
-            tokenize=False,
-            add_generation_prompt=True,
-            enable_thinking=False,
-            chat_template=_FIXED_DATE + self._tokenizer.get_chat_template(),
-        )
-        self._opening, self._between, self._closing = str(layout).split(_SLOT)
+        self._opening, self._between, self._closing = self._layout(["system", "user"])
         added = self._tokenizer.get_added_vocab()
         self._control = re.compile("|".join(re.escape(token) for token in added if len(token.strip()) > 1) or "(?!)")
         self.control_tokens = frozenset(added.values())
@@ -46,6 +39,12 @@ class ChatFormat:
         """The user's message, up to the point where the model speaks."""
         return self._encode(self._plain(user) + self._closing + self._plain(reply_start))
 
+    def conversation(self, messages: Sequence[tuple[str, str]]) -> list[int]:
+        """Each message's role and text, up to the point where the model speaks."""
+        *before, closing = self._layout([role for role, _ in messages])
+        texts = [self._plain(text) for _, text in messages]
+        return self._encode("".join(markup + text for markup, text in zip(before, texts, strict=True)) + closing)
+
     def first_tokens(self, answers: Sequence[str]) -> list[int]:
         tokens = [self._encode(answer)[0] for answer in answers]
         if len(set(tokens)) < len(tokens):
@@ -54,6 +53,17 @@ class ChatFormat:
 
     def decode(self, tokens: Sequence[int]) -> str:
         return str(self._tokenizer.decode(list(tokens), clean_up_tokenization_spaces=False))
+
+    def _layout(self, roles: Sequence[str]) -> list[str]:
+        """The markup around messages. Their text never meets the template, which may act on words in it."""
+        layout = self._tokenizer.apply_chat_template(
+            [{"role": role, "content": _SLOT} for role in roles],
+            tokenize=False,
+            add_generation_prompt=True,
+            enable_thinking=False,
+            chat_template=_FIXED_DATE + self._tokenizer.get_chat_template(),
+        )
+        return str(layout).split(_SLOT)
 
     def _plain(self, text: str) -> str:
         return self._control.sub(split_marker, text)

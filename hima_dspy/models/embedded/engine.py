@@ -30,6 +30,14 @@ class Work:
     writing_seconds: float = 0
 
 
+@dataclass(frozen=True)
+class ChatReply:
+    text: str
+    is_cut_off: bool
+    tokens_read: int
+    tokens_written: int
+
+
 class Engine:
     def __init__(self, folder: Path, placement: Placement, store: Path | None = None) -> None:
         self.chat = ChatFormat(folder)
@@ -37,7 +45,7 @@ class Engine:
             self.weights = load_weights(folder, placement, store)
         keep_freed_memory()
         self.work = Work()
-        self._instructions = KeptInstructions(TokenTree(self.weights.decoder, self.weights.attention_dtype))
+        self._instructions = KeptInstructions(self._empty_tree())
         # One call already fills every core, and calls that share no pass cannot affect each other.
         self._lock = threading.Lock()
 
@@ -52,6 +60,36 @@ class Engine:
             self.work.tokens_read += newly_read
             self.work.reading_seconds += time.perf_counter() - started
             yield Reading(tree, self.chat, self.weights, self.work)
+
+    def reply(
+        self, messages: Sequence[tuple[str, str]], limit: int, temperature: float = 0, seed: int | None = None
+    ) -> ChatReply:
+        """Plain chat, in a tree of its own, so that it displaces no role's instructions and is then forgotten."""
+        generator = None if seed is None else torch.Generator().manual_seed(seed)
+        with self._lock, torch.inference_mode():
+            prompt, tree = self.chat.conversation(messages), self._empty_tree()
+            _check_fits(len(prompt) + limit, self.weights)
+            started, node = time.perf_counter(), tree.add(prompt)
+            state = tree.hidden_states([node])
+            read = time.perf_counter()
+            written: list[int] = []
+            while True:
+                token = _next_token(self.weights.output_layer(state)[0], temperature, generator)
+                if token in self.chat.control_tokens:
+                    break
+                written.append(token)
+                if len(written) >= limit:
+                    break
+                node = tree.add([token], node)
+                state = tree.hidden_states([node])
+            self.work.tokens_read += len(prompt)
+            self.work.reading_seconds += read - started
+            self.work.tokens_written += len(written)
+            self.work.writing_seconds += time.perf_counter() - read
+            return ChatReply(self.chat.decode(written).strip(), len(written) >= limit, len(prompt), len(written))
+
+    def _empty_tree(self) -> TokenTree:
+        return TokenTree(self.weights.decoder, self.weights.attention_dtype)
 
 
 class Reading:
@@ -123,6 +161,12 @@ class Reading:
         tail = self._chat.tail(prompt, reply_start)
         _check_fits(self._head_length + len(tail) + spare, self._weights)
         return self._tree.add(tail, after=self._head_length - 1)
+
+
+def _next_token(logits: torch.Tensor, temperature: float, generator: torch.Generator | None) -> int:
+    if not temperature:
+        return int(logits.argmax())
+    return int(torch.multinomial((logits.float().cpu() / temperature).softmax(0), 1, generator=generator))
 
 
 def _check_fits(tokens: int, weights: Weights) -> None:

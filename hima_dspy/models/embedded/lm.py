@@ -1,16 +1,17 @@
 """The embedded model as a DSPy language model."""
 
 from importlib.util import find_spec
-from typing import Any, NoReturn, Self
+from typing import Self
 
 import dspy
 
 from hima_dspy.core.errors import ModelError
+from hima_dspy.models.embedded.conversing import ChatEngine
 from hima_dspy.models.embedded.heap import use_huge_pages, without_garbage_collection
 
 
 class EmbeddedLM(dspy.BaseLM):  # type: ignore[misc]
-    """Answers closed questions through `reader`; it is not a general chat model."""
+    """Answers closed questions through `reader`. Called as any other DSPy model, it chats, briefly."""
 
     @without_garbage_collection()
     def __init__(self, name: str, device: str, precision: str = "auto") -> None:
@@ -27,7 +28,6 @@ class EmbeddedLM(dspy.BaseLM):  # type: ignore[misc]
         from hima_dspy.models.embedded.engine import Engine
         from hima_dspy.models.embedded.placement import choose_placement
 
-        super().__init__(name, engine=_NoChat(), cache=False)
         folder = find_checkpoint(name)
         placement = choose_placement(folder, device, precision)
         version = checkpoint_hash(folder)
@@ -36,13 +36,9 @@ class EmbeddedLM(dspy.BaseLM):  # type: ignore[misc]
         except (OSError, ValueError, SafetensorError) as error:
             cause = str(error).partition("\n")[0]
             raise ModelError(f"Cannot load {name}: {cause} Delete {folder} and fetch it again.") from None
+        super().__init__(name, engine=ChatEngine(self.reader), cache=False)
         self.build = f"{version}-{placement.device}-{placement.precision}"
 
     def __deepcopy__(self, _memo: object) -> Self:
         # Optimizers copy programs, and the copies must share the weights.
         return self
-
-
-class _NoChat:
-    def complete(self, _request: Any) -> NoReturn:
-        raise ModelError("The embedded model only runs hima-dspy's own roles. Use a served model for other modules.")

@@ -1,0 +1,43 @@
+"""What an optimizer learnt, as a prompt variant stores it. It may quote participants."""
+
+from typing import Any, Literal
+
+from pydantic import Field, ValidationError
+
+from hima_dspy.core.errors import PromptError
+from hima_dspy.core.fitted import Fitted
+from hima_dspy.core.frozen import Frozen, explain
+from hima_dspy.core.phq8 import Item
+
+FORMAT_VERSION = 1
+TUNING_FILE = "optimized.yaml"
+
+
+class TunedRole(Frozen):
+    items: tuple[Item, ...] = ()
+    """Those of a specialist. Another method's specialist of the same name may own others."""
+    templates_hash: str
+    """The role's prompt hash without any tuning."""
+    instructions: str | None = None
+    """Plain text, and not a template. Without it, the template's instructions stand."""
+    demonstrations: tuple[dict[str, Any], ...] = ()
+    """Each has a value for every input and output of the role."""
+
+
+class Tuning(Frozen):
+    format_version: Literal[1]
+    sensitive: Literal[True]
+    optimizer: str
+    method: str
+    roles: dict[str, TunedRole] = Field(repr=False)
+    fitted: Fitted
+
+
+def read_tuning(stored: object, where: str) -> Tuning:
+    version = stored.get("format_version") if isinstance(stored, dict) else None
+    if isinstance(version, int) and version > FORMAT_VERSION:
+        raise PromptError(f"{where}: {TUNING_FILE} has format {version}, which is newer than this hima-dspy. Upgrade.")
+    try:
+        return Tuning.model_validate(stored)
+    except ValidationError as error:
+        raise PromptError(f"{where}: {TUNING_FILE} is damaged: {explain(error)}. Optimize again.") from None

@@ -1,0 +1,79 @@
+"""What `optimize` prints."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+from hima_dspy.cli.evaluation import _draw, _progress, _reporting_errors
+from hima_dspy.cli.terminal import console, note, print_json, printable, route_logs
+from hima_dspy.evaluation.optimization.api import optimize
+from hima_dspy.evaluation.tables import HEADINGS, UNDEFINED, Summary, Table
+
+_COLUMNS = {key: HEADINGS[key] for key in ("mae", "rmse", "pearson_r", "auc", "sensitivity", "specificity")}
+
+
+def run_optimize(
+    dataset: Path, *, json: bool, roles: str | None, no_dev: bool, no_cache: bool, no_tracking: bool, **options: Any
+) -> None:
+    """Exits with 1 if someone could not be read, or scored on dev, or the results could not be stored."""
+    route_logs()
+    with _reporting_errors(), _progress() as progress:
+        switches: dict[str, Any] = {"dev": not no_dev, "cache": not no_cache, "track": not no_tracking}
+        summary = optimize(dataset, roles=roles or (), progress=progress, **switches, **options)
+    dev = summary["dev"]
+    if json:
+        print_json(summary)
+    else:
+        _draw(_roles(summary))
+        if dev:
+            _draw(_before_and_after(summary))
+        console().print(printable(summary["conclusion"]), soft_wrap=True)
+    for message in [*summary["notes"], *(f"Error: {error}" for error in summary["errors"])]:
+        note(message)
+    note(f"To use it: --prompts {summary['variant']}")
+    note("SENSITIVE: the variant may quote participants. Keep it as private as their interviews.")
+    if tracked := summary["mlflow"]:
+        note(f"Logged as MLflow run {tracked['run_id']}. To see it: mlflow ui --backend-store-uri {tracked['uri']}")
+    has_failures = summary["dataset"]["unreadable"] or (dev and (dev["before"]["failed"] or dev["after"]["failed"]))
+    sys.exit(1 if summary["errors"] or has_failures else 0)
+
+
+def _roles(summary: Summary) -> Table:
+    budget, validation = summary["budget"], summary["validation"]
+    rows = [
+        [name, "advice added" if role["new_instructions"] else "as before", str(role["demonstrations"])]
+        for name, role in summary["roles"].items()
+    ]
+    lines = [
+        f"Spent {budget['runs_used']} of {budget['runs']} runs in {budget['minutes_used']:.1f} minutes: "
+        f"{budget['calls_made']} calls to the model, and {budget['calls_replayed']} from the cache."
+    ]
+    if summary["proposer"]:
+        lines.append(
+            f"Used {budget['proposals_used']} of {budget['proposals']} proposals, "
+            f"of which {budget['proposals_useless']} held nothing usable."
+        )
+    if budget["stopped_by"]:
+        lines.append(f"The limit on {budget['stopped_by']} ended the search.")
+    if validation and validation["after"] is not None:
+        lines.append(
+            f"On {validation['people']} validation people from train, the metric was {_figure(validation['before'])} "
+            f"before and {_figure(validation['after'])} after. Candidates tried on all: {validation['candidates']}."
+        )
+    dataset = summary["dataset"]
+    title = f"{summary['optimizer']} on {dataset['people']} train people of {dataset['name']}"
+    return Table(title, ["Role", "Instructions", "Demonstrations"], rows, " ".join(lines), text_columns=2)
+
+
+def _before_and_after(summary: Summary) -> Table:
+    dev = summary["dev"]
+    rows = [
+        [f"{when}: {name}", *(_figure(dev[when][key]) for key in _COLUMNS), str(dev[when]["failed"])]
+        for when, name in (("before", summary["base"]), ("after", summary["name"]))
+    ]
+    remark = f"The {dev['n']} people whom both scored. Nothing was chosen on {dev['split']}."
+    return Table(f"Before and after on {dev['split']}", ["Prompts", *_COLUMNS.values(), "Failed"], rows, remark)
+
+
+def _figure(value: float | None) -> str:
+    return UNDEFINED if value is None else f"{value:.3f}"

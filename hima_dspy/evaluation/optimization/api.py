@@ -1,0 +1,209 @@
+"""The public functions of optimization. DSPy loads only when one is called."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from hima_dspy import defaults
+from hima_dspy.core.errors import HimaError, UsageError
+from hima_dspy.core.method import BASELINES, Method
+from hima_dspy.evaluation.api import CACHE_FOLDER, _listed, evaluate
+from hima_dspy.evaluation.optimization import limits
+from hima_dspy.ingest.datasets.records import GoldRule
+from hima_dspy.ingest.datasets.splits import split_name
+
+if TYPE_CHECKING:
+    from hima_dspy.evaluation.study import Progress
+
+DEV = "dev"
+_SHARED_WITH_EVALUATE = ("gold_rule", "inventory", "embedder", "cache", "progress")
+
+
+def optimize(
+    dataset: str | Path,
+    *,
+    optimizer: Any = limits.OPTIMIZER,
+    roles: str | Sequence[str] = (),
+    method: str | Method = defaults.METHOD,
+    prompts: str | Path = defaults.PROMPTS,
+    budget: int = limits.RUNS,
+    proposals: int = limits.PROPOSALS,
+    minutes: float | None = None,
+    demos: int = limits.DEMOS,
+    validation: int | None = None,
+    train_limit: int | None = None,
+    dev: bool = True,
+    dev_limit: int | None = None,
+    seed: int = 0,
+    out: str | Path | None = None,
+    overwrite: bool = False,
+    gold_rule: GoldRule = "total",
+    inventory: str | Path | None = None,
+    embedder: str | Path = defaults.EMBEDDER,
+    model: Any = defaults.MODEL,
+    proposer_model: Any = None,
+    proposer_api_base: str | Sequence[str] = (),
+    cache: bool | str | Path = True,
+    track: bool = True,
+    log_text: bool = False,
+    progress: "Progress | None" = None,
+    **model_options: Any,
+) -> dict[str, Any]:
+    """Optimize prompts on the train split, write them as a variant, and return what `optimize --json` prints.
+
+    `optimizer` is bootstrap, mipro or gepa; or any DSPy optimizer, made with `phq8_metric`; or a function of `student`,
+    `trainset` and optionally `valset` that returns the compiled student. `budget` counts interviews scored.
+    """
+    from hima_dspy.agents.program import HimaProgram
+    from hima_dspy.api import turn_recovery
+    from hima_dspy.evaluation import sample
+    from hima_dspy.evaluation.call_cache import CallCache
+    from hima_dspy.evaluation.optimization.budget import Budget
+    from hima_dspy.evaluation.optimization.choice import choose_optimizer, choose_roles
+    from hima_dspy.evaluation.optimization.job import Job
+    from hima_dspy.evaluation.optimization.models import load_models
+    from hima_dspy.evaluation.optimization.people import TRAIN, read_train, validation_size
+    from hima_dspy.evaluation.optimization.report import before_and_after, conclude
+    from hima_dspy.evaluation.optimization.variant import Destination, base_files
+    from hima_dspy.evaluation.plan import plan_runs
+    from hima_dspy.evaluation.preflight import check_runs
+    from hima_dspy.evaluation.publishing import open_store
+    from hima_dspy.ingest.datasets.loading import load_dataset
+    from hima_dspy.models.adapter import HimaAdapter
+
+    choice = choose_optimizer(optimizer)
+    counts = {"budget": budget, "validation": validation, "train-limit": train_limit, "dev-limit": dev_limit}
+    _check_at_least(1, counts | {"demos": demos if choice.name == "bootstrap" else None})
+    _check_at_least(choice.name == "gepa", {"proposals": proposals})
+    _check_at_least(0, {"demos": demos, "seed": seed})
+    if minutes is not None and not 0 < minutes < float("inf"):
+        raise UsageError("--minutes must be a number above 0.")
+    (planned,) = plan_runs([method], [prompts], ())
+    if not planned.harness:
+        raise UsageError(f"{method} is a baseline. Only the harness and its ablations can be optimized.")
+    notes: list[str] = []
+    check_runs([planned], notes)
+    chosen = choose_roles(HimaProgram(planned.harness, planned.prompts, HimaAdapter()), _listed(roles))
+    if not choice.proposes and (proposer_model is not None or proposer_api_base):
+        notes.append(f"{choice.name} takes no proposer, so that model was not used.")
+        proposer_model, proposer_api_base = None, ()
+
+    progress = progress or (lambda _stage, _done, _steps, _attempt: None)
+    data = load_dataset(Path(dataset), gold_rule=gold_rule)
+    for split, remedy in [(TRAIN, "Prompts are optimized on that alone"), *[(DEV, "Add one, or pass --no-dev")] * dev]:
+        if split not in data.splits:
+            raise UsageError(f"The data set has no {split} split, only: {', '.join(data.splits)}. {remedy}.")
+    if dev:
+        sample.labelled_people(data, DEV, dev_limit, [])
+    destination = Destination.checked(out, choice.name, planned.prompts.name, overwrite)
+    examples, unreadable = read_train(data, train_limit, turn_recovery(inventory, embedder), progress, notes)
+    described = {"name": Path(dataset).resolve().name, "kind": data.kind, "split": TRAIN, "label": data.label}
+    job = Job(
+        choice=choice,
+        method=planned.harness,
+        base=planned.prompts,
+        base_files=base_files(prompts),
+        roles=chosen,
+        examples=examples,
+        dataset={**described, "people": len(examples), "unreadable": len(unreadable)},
+        validation=validation_size(choice, len(examples), budget, validation),
+        demos=demos,
+        seed=seed,
+        budget=Budget(budget, proposals if choice.proposes else 0, minutes),
+        destination=destination,
+        notes=notes,
+    )
+    progress(f"Loading {model}" if isinstance(model, str | Path) else "Starting", 0, 0, None)
+    lm, proposer = load_models(model, proposer_model, proposer_api_base, model_options)
+    if track:
+        # A wrong address should cost seconds, not the search.
+        open_store()
+    folder = (os.environ.get("HIMA_CACHE_DIR") or CACHE_FOLDER) if cache is True else cache
+    summary = job.carry_out(lm, proposer, CallCache(Path(folder).expanduser() if folder else None), progress)
+    progress(f"Wrote {summary['variant']}", 0, 0, None)
+    if dev:
+        try:
+            evaluation = evaluate(
+                dataset,
+                split=DEV,
+                methods=[method],
+                prompts=[prompts, Path(summary["variant"])],
+                limit=dev_limit,
+                gold_rule=gold_rule,
+                inventory=inventory,
+                embedder=embedder,
+                model=lm,
+                cache=cache,
+                track=track,
+                log_text=log_text,
+                progress=progress,
+            )
+        except HimaError as error:
+            summary["errors"].append(f"The variant is written, but could not be evaluated on dev. {error}")
+        else:
+            summary["dev"] = before_and_after(evaluation, planned.name, f"{planned.method}+{summary['name']}")
+            summary["notes"] += [f"On dev: {note}" for note in evaluation["notes"]]
+            summary["errors"] += evaluation["errors"]
+    conclude(summary, track=track, log_text=log_text)
+    return summary
+
+
+def evaluate_optimized(
+    dataset: str | Path, optimizer: Any, *, budget: int | None = None, **options: Any
+) -> dict[str, Any]:
+    """Optimize on train, and evaluate the variant beside its base. `options` and the result are `evaluate`'s.
+
+    `optimizer` is as for `optimize`, or a mapping of that function's options. The result gains `optimization`.
+    """
+    from hima_dspy.evaluation.optimization.models import MODEL_OPTIONS, load_models
+    from hima_dspy.evaluation.optimization.people import TRAIN
+    from hima_dspy.evaluation.optimization.report import before_and_after, conclude
+    from hima_dspy.evaluation.plan import plan_runs
+    from hima_dspy.evaluation.publishing import open_store
+
+    for name in ("dry_run", "shard", "merge", "experiment", "calibrator"):
+        if options.get(name):
+            raise UsageError(
+                f"--optimize does not go with --{name.replace('_', '-')}. Run 'hima-dspy optimize' first, and give "
+                "its variant to --prompts."
+            )
+    if split_name(options.get("split") or TRAIN) == TRAIN:
+        raise UsageError("--optimize learns from the train split, so choose another --split to evaluate on.")
+    base, *others = _listed(options.get("prompts") or defaults.PROMPTS)
+    methods = _listed(options.get("methods") or defaults.METHOD)
+    harnesses = [each for each in methods if each not in BASELINES]
+    if others or len(harnesses) != 1:
+        raise UsageError("--optimize needs one --prompts to start from, and one --method that is not a baseline.")
+    # Mistakes in the evaluation's options should not wait for the search.
+    evaluate(dataset, **{**options, "dry_run": True, "limit": 1})
+    own = dict(optimizer) if isinstance(optimizer, Mapping) else {"optimizer": optimizer}
+    model_options = {name: options.pop(name) for name in MODEL_OPTIONS if name in options}
+    proposer = own.pop("proposer_model", None), own.pop("proposer_api_base", ())
+    options["model"], proposer_lm = load_models(options.get("model", defaults.MODEL), *proposer, model_options)
+    if track := options.get("track", True):
+        open_store()
+    own |= {name: options[name] for name in (*_SHARED_WITH_EVALUATE, "model") if name in options}
+    own |= {} if budget is None else {"budget": budget}
+    own |= {"proposer_model": None if proposer[0] is None else proposer_lm, "dev": False, "track": False}
+    summary = optimize(dataset, **{**own, "method": harnesses[0], "prompts": base})
+    variants = [base, Path(summary["variant"])]
+    before, after = (run.name for run in plan_runs(harnesses, variants, ()))
+    reference = options.get("reference") or before
+    evaluation = evaluate(dataset, **{**options, "prompts": variants, "reference": reference})
+    if evaluation["reference"] == before:
+        summary["dev"] = before_and_after(evaluation, before, after)
+    conclude(summary, track=track, log_text=options.get("log_text", False))
+    written = f"The variant {summary['variant']} may quote participants. Keep it as private as their interviews."
+    return {
+        **evaluation,
+        "notes": [*evaluation["notes"], *summary["notes"], summary["conclusion"], written],
+        "errors": [*evaluation["errors"], *summary["errors"]],
+        "optimization": summary,
+    }
+
+
+def _check_at_least(least: int, counts: Mapping[str, int | None]) -> None:
+    for name, count in counts.items():
+        if count is not None and not (isinstance(count, int) and count >= least):
+            raise UsageError(f"--{name} must be a whole number, and at least {least:d}.")

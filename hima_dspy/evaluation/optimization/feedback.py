@@ -1,0 +1,99 @@
+"""What one role did for one person, in words that a proposer can act on. It quotes the participant."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from hima_dspy.core.evidence import records_by_item
+from hima_dspy.core.judgment import Judgment, ScoreChange, revised
+from hima_dspy.core.phq8 import CUT_OFF, Item
+from hima_dspy.core.trace import Trace
+from hima_dspy.evaluation.optimization.wording import worded
+from hima_dspy.models.slots import role_wording
+
+# A small proposer reads slowly, and loses its way in a long case.
+MAX_LINKS = 6
+MAX_UNLINKED = 2
+
+
+def feedback(example: Any, prediction: Any, signature: Any) -> str:
+    """For the role that has this signature."""
+    trace = getattr(prediction, "trace", None)
+    if trace is None:
+        return worded("feedback", "failure", error=getattr(prediction, "error", "it gave no usable answer."))
+    gold_total, gold_items = example.gold_total, example.gold_items
+    match role_wording(signature).task:
+        case "GroundExchange":
+            role, account = "grounding", _grounding(trace, gold_items)
+        case "AuditProfile":
+            role, account = "auditor", _auditor(trace, gold_total, gold_items)
+        case "ReconstructProfile":
+            role, account = "aggregator", _aggregator(trace, gold_total, gold_items)
+        case _:
+            role = trace.provenance.method.ownership.owner_of(Item(next(iter(signature.output_fields))))
+            account = _specialist(trace, role, gold_items)
+    is_screen_wrong = trace.screen_positive != (gold_total >= CUT_OFF)
+    lines = [worded("feedback", "total", total=trace.total, gold_total=gold_total, is_screen_wrong=is_screen_wrong)]
+    lines.append(account)
+    if reasons := list(dict.fromkeys(each.reason for each in trace.rejections if each.role == role)):
+        lines.append(worded("feedback", "refused", reasons=reasons))
+    return "\n".join(filter(None, lines))
+
+
+def _grounding(trace: Trace, gold_items: Mapping[Item, int]) -> str:
+    units, items = {link.quote.unit for link in trace.links}, {link.item for link in trace.links}
+    unlinked = [unit for unit in trace.interview.units if unit.id not in units]
+    return worded(
+        "feedback",
+        "grounding",
+        links=sorted(trace.links, key=lambda link: -link.relevance)[:MAX_LINKS],
+        missed=[item for item, score in gold_items.items() if score and item not in items],
+        unlinked=sorted(unlinked, key=lambda unit: -len(unit.answer))[:MAX_UNLINKED],
+    )
+
+
+def _specialist(trace: Trace, owner: str, gold_items: Mapping[Item, int]) -> str:
+    own = [each for each in revised(trace.provisional, trace.revision) if each.owner == owner]
+    records = records_by_item(trace.bundles)
+    passed_over = {
+        each.item: [record.quote for record in records[each.item] if record.quote not in each.quotes] for each in own
+    }
+    return worded("feedback", "specialist", judgments=own, passed_over=passed_over, gold_items=gold_items)
+
+
+def _auditor(trace: Trace, gold_total: int, gold_items: Mapping[Item, int]) -> str:
+    flagged = {finding.item for finding in trace.findings}
+    changes = [each for each in trace.changes if each.stage != "reconstruction"]
+    return worded(
+        "feedback",
+        "auditor",
+        judgments=[each for each in trace.provisional if each.found_something or each.item in flagged],
+        findings=[each for each in trace.findings if each.raised_by == "auditor"],
+        changes=_judged(changes, trace.provisional, gold_total, gold_items),
+        gold_items=gold_items,
+    )
+
+
+def _aggregator(trace: Trace, gold_total: int, gold_items: Mapping[Item, int]) -> str:
+    judgments = revised(trace.provisional, trace.revision)
+    changes = [each for each in trace.changes if each.stage == "reconstruction"]
+    return worded(
+        "feedback",
+        "aggregator",
+        judgments=[each for each in judgments if each.found_something],
+        changes=_judged(changes, judgments, gold_total, gold_items),
+        undiscussed=[item for item, result in trace.items.items() if result.status == "not_discussed"],
+        gold_items=gold_items,
+    )
+
+
+def _judged(
+    changes: Sequence[ScoreChange], before: Sequence[Judgment], gold_total: int, gold_items: Mapping[Item, int]
+) -> list[tuple[ScoreChange, bool]]:
+    """Whether each change came closer to the item's label or, lacking one, to the total."""
+    total, judged = sum(each.score for each in before), []
+    for change in changes:
+        step = change.after - change.before
+        gap = gold_items[change.item] - change.before if change.item in gold_items else gold_total - total
+        judged.append((change, abs(gap - step) < abs(gap)))
+        total += step
+    return judged

@@ -1,0 +1,95 @@
+"""One optimization, checked before any model is loaded, and then carried out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from hima_dspy.agents.program import HimaProgram
+from hima_dspy.agents.prompts import Prompts
+from hima_dspy.agents.tuning import Tuning
+from hima_dspy.core.fitted import Fitted, Seen
+from hima_dspy.core.frozen import fingerprint
+from hima_dspy.core.method import Method
+from hima_dspy.evaluation.call_cache import CallCache
+from hima_dspy.evaluation.optimization.budget import Budget
+from hima_dspy.evaluation.optimization.choice import Choice
+from hima_dspy.evaluation.optimization.people import divide
+from hima_dspy.evaluation.optimization.proposer import Proposer
+from hima_dspy.evaluation.optimization.report import FORMAT_VERSION, search_figures, search_notes
+from hima_dspy.evaluation.optimization.search import Search, run_search
+from hima_dspy.evaluation.optimization.student import BudgetedAdapter, Student, Trials
+from hima_dspy.evaluation.optimization.variant import Destination, variant_files
+from hima_dspy.evaluation.study import Progress
+
+
+@dataclass(frozen=True)
+class Job:
+    choice: Choice
+    method: Method
+    base: Prompts
+    base_files: dict[str, bytes]
+    roles: Sequence[str]
+    examples: Sequence[Any]
+    dataset: dict[str, Any]
+    validation: int
+    demos: int
+    seed: int
+    budget: Budget
+    destination: Destination
+    notes: list[str]
+
+    def carry_out(self, lm: Any, proposer_lm: Any, calls: CallCache, progress: Progress) -> dict[str, Any]:
+        """Writes the variant, and returns the summary as far as train can fill it."""
+        budget, adapter = self.budget, BudgetedAdapter(calls, self.budget)
+        model, notes = adapter.describe(lm), list(self.notes)
+        if self.base.fitted:
+            notes += self.base.fitted.check_model(model, f"The variant '{self.base.name}'")
+
+        def show_progress() -> None:
+            progress(f"Optimizing with {self.choice.name}", budget.runs_used, budget.runs, None)
+
+        trainset, valset = divide(self.examples, self.validation, self.seed)
+        untuned = HimaProgram(self.method, self.base.model_copy(update={"tuned": {}}), adapter)
+        program = HimaProgram(self.method, self.base, adapter)
+        trials = Trials(untuned, lm, budget, valset, show_progress)
+        start, hashes = trials.candidate_of(program), {role.name: role.prompt_hash() for role in program.roles}
+        proposer = Proposer(proposer_lm, calls, budget)
+        search = Search(Student(program, self.roles, trials), trainset, valset, proposer, self.demos, self.seed)
+        show_progress()
+        best = run_search(self.choice.run, search)
+        tuning = Tuning(
+            format_version=1,
+            sensitive=True,
+            optimizer=self.choice.name,
+            method=self.method.name,
+            roles=best,
+            fitted=Fitted(people=self._seen(), model=model, prompts=self.base.name, prompt_hashes=hashes),
+        )
+        folder = self.destination.write(variant_files(self.base_files, tuning))
+        return {
+            "format_version": FORMAT_VERSION,
+            "optimizer": self.choice.name,
+            "method": self.method.name,
+            "base": self.base.name,
+            "name": folder.name,
+            "variant": str(folder),
+            "sensitive": True,
+            "tuning_hash": fingerprint(best),
+            "model": model.name,
+            "proposer": proposer.model.name if self.choice.proposes else None,
+            "seed": self.seed,
+            "dataset": self.dataset,
+            **search_figures(search, start, best),
+            "dev": None,
+            "notes": notes + search_notes(search, start, best),
+            "errors": [],
+            "mlflow": None,
+        }
+
+    def _seen(self) -> tuple[Seen, ...]:
+        """All who were on offer, since their labels shaped the choice of those who were run."""
+        own = [
+            Seen.of(each.interview.id, each.interview, self.dataset["kind"], self.dataset["name"])
+            for each in self.examples
+        ]
+        return tuple(dict.fromkeys([*(self.base.fitted.people if self.base.fitted else ()), *own]))

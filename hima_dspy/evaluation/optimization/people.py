@@ -1,0 +1,69 @@
+"""The train people of an optimization, and their division into those learnt from and those that validate."""
+
+import random
+from collections.abc import Sequence
+from itertools import zip_longest
+from typing import Any
+
+from hima_dspy.core.errors import InputError, UsageError
+from hima_dspy.core.phq8 import CUT_OFF
+from hima_dspy.evaluation import sample
+from hima_dspy.evaluation.optimization.choice import Choice
+from hima_dspy.evaluation.optimization.metric import labelled_example
+from hima_dspy.evaluation.study import Progress
+from hima_dspy.ingest.datasets.records import Dataset
+from hima_dspy.ingest.reader import Recover
+
+TRAIN = "train"
+# By default the budget pays for about this many passes over the validation people.
+VALIDATION_PASSES = 6
+
+
+def read_train(
+    dataset: Dataset, limit: int | None, recover: Recover, progress: Progress, notes: list[str]
+) -> tuple[list[Any], list[str]]:
+    """Examples, and the ids of those who cannot be read."""
+    people, examples, unreadable = sample.labelled_people(dataset, TRAIN, limit, notes), [], []
+    for done, person in enumerate(people, 1):
+        subject = sample.read_subject(person, {}, recover)
+        if subject.interview:
+            examples.append(labelled_example(subject.interview, subject.gold.total, subject.gold.items))
+        else:
+            unreadable.append(subject.id)
+        progress("Reading", done, len(people), None)
+    if not examples:
+        raise InputError("Nobody in the train split can be read. 'hima-dspy data' says why.")
+    if unreadable:
+        notes.append(f"Left out, since they cannot be read: {', '.join(unreadable)}. 'hima-dspy data' says why.")
+    return examples, unreadable
+
+
+def validation_size(choice: Choice, people: int, runs: int, wanted: int | None) -> int:
+    if not choice.validates:
+        if wanted:
+            raise UsageError(f"{choice.name} compares no candidates, so it takes no --validation.")
+        return 0
+    affordable = (runs - choice.other_runs) // 2
+    size = wanted or max(1, min(people // 2, runs // VALIDATION_PASSES, affordable))
+    if size >= people:
+        raise UsageError(
+            f"{choice.name} needs more than {size} train people, since {size} only validate, and there are {people}."
+        )
+    if size > affordable:
+        raise UsageError(
+            f"To try one candidate on {size} validation people, {choice.name} needs a --budget of at least "
+            f"{2 * size + choice.other_runs}."
+        )
+    return size
+
+
+def divide(examples: Sequence[Any], size: int, seed: int) -> tuple[list[Any], list[Any]]:
+    """Validation people span the range of totals. The others alternate by screen, so that any first few hold both."""
+    shuffled = sorted(examples, key=lambda each: each.interview.id)
+    random.Random(seed).shuffle(shuffled)
+    ranked = sorted(shuffled, key=lambda each: each.gold_total)
+    valset = [ranked[(2 * step + 1) * len(ranked) // (2 * size)] for step in range(size)]
+    held_out = {each.interview.id for each in valset}
+    rest = [each for each in shuffled if each.interview.id not in held_out]
+    by_screen = [[each for each in rest if (each.gold_total >= CUT_OFF) == screen] for screen in (True, False)]
+    return [each for pair in zip_longest(*by_screen) for each in pair if each is not None], valset

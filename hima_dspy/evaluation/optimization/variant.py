@@ -1,0 +1,105 @@
+"""The folder of an optimized variant: its base's templates, and what was learnt on top of them."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Mapping
+from dataclasses import dataclass
+from importlib.resources import files
+from itertools import count
+from pathlib import Path
+from typing import Self
+
+from hima_dspy import defaults
+from hima_dspy.agents.prompts import TEMPLATE_FILES, readable_yaml, variant_folder
+from hima_dspy.agents.tuning import TUNING_FILE, Tuning
+from hima_dspy.core.errors import HimaError, UsageError
+from hima_dspy.core.files import check_writable, write_private
+
+FOLDER = Path("optimized")
+REPORT_FILE = "optimization.json"
+NOTICE = "# SENSITIVE: this may quote participants. Share it only as you would share their interviews.\n"
+_OWN_FILES = {*TEMPLATE_FILES, TUNING_FILE, REPORT_FILE, ".gitignore"}
+
+
+def base_files(base: str | Path) -> dict[str, bytes]:
+    """The default's are left out, since every variant lies on top of them."""
+    found = [] if base == defaults.PROMPTS else variant_folder(base).iterdir()
+    return {file.name: file.read_bytes() for file in found if file.name in TEMPLATE_FILES}
+
+
+def variant_files(base: Mapping[str, bytes], tuning: Tuning) -> dict[str, bytes]:
+    text = NOTICE + readable_yaml(tuning.model_dump(mode="json"))
+    return {".gitignore": b"*\n", **base, TUNING_FILE: text.encode()}
+
+
+@dataclass(frozen=True)
+class Destination:
+    folder: Path
+    is_named: bool
+    overwrite: bool
+    base: str
+
+    @classmethod
+    def checked(cls, out: str | Path | None, optimizer: str, base: str, overwrite: bool) -> Self:
+        """Before the search, not after."""
+        if overwrite and not out:
+            raise UsageError("--overwrite needs --out.")
+        own = cls(Path(os.path.normpath(Path(out or FOLDER / optimizer).expanduser())), bool(out), overwrite, base)
+        if own.is_named and not own._is_new_name(own.folder):
+            raise UsageError(f"The folder's name becomes the variant's, so it cannot be '{own.folder.name}'.")
+        if own.folder.resolve().is_relative_to(Path(str(files("hima_dspy.signatures"))).resolve()):
+            raise UsageError(f"{own.folder} would be shipped with the package, participants' words and all.")
+        check_writable(own.folder.parent)
+        if own.is_named and not own._may_take(own.folder):
+            remedy = ", or pass --overwrite" if _is_ours(own.folder) else ""
+            raise UsageError(f"{own.folder} exists, and is not empty. Choose another --out{remedy}.")
+        return own
+
+    def write(self, content: Mapping[str, bytes]) -> Path:
+        """Whole or not at all. Where the folder is taken, as by a run beside this one, the next free name is used."""
+        try:
+            draft = Path(tempfile.mkdtemp(dir=self.folder.parent, prefix=".", suffix=".partial"))
+            try:
+                for name, data in content.items():
+                    write_private(draft / name, data)
+                return self._place(draft, content)
+            finally:
+                shutil.rmtree(draft, ignore_errors=True)
+        except OSError as error:
+            raise HimaError(
+                f"Cannot write {self.folder}: {error.strerror}. Run again with another --out; the cache has the calls."
+            ) from None
+
+    def _place(self, draft: Path, content: Mapping[str, bytes]) -> Path:
+        names = (self.folder.with_name(f"{self.folder.name}-{number}") for number in count(2))
+        folder = self.folder
+        while not (self._is_new_name(folder) and (self._may_take(folder) or _holds(folder, content))):
+            folder = next(names)
+        if not _holds(folder, content):
+            if folder.exists():
+                shutil.rmtree(folder)
+            draft.rename(folder)
+        return folder
+
+    def _is_new_name(self, folder: Path) -> bool:
+        return folder.name.casefold() not in ("", "..", defaults.PROMPTS, self.base.casefold())
+
+    def _may_take(self, folder: Path) -> bool:
+        if folder.is_symlink() or folder.is_file():
+            return False
+        return not _names(folder) or (self.overwrite and folder == self.folder and _is_ours(folder))
+
+
+def _names(folder: Path) -> set[str]:
+    return {file.name for file in folder.glob("*")}
+
+
+def _is_ours(folder: Path) -> bool:
+    return not folder.is_symlink() and TUNING_FILE in (names := _names(folder)) and names <= _OWN_FILES
+
+
+def _holds(folder: Path, content: Mapping[str, bytes]) -> bool:
+    """A resumed run arrives at the variant that it has already written."""
+    is_alike = _names(folder) - {REPORT_FILE} == content.keys()
+    return is_alike and all((folder / name).read_bytes() == data for name, data in content.items())
