@@ -17,15 +17,28 @@ os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
 if TYPE_CHECKING:
     from hima_dspy.agents.program import HimaProgram
-    from hima_dspy.api import assess, audit_dataset, build_program, demo_interview, load_model, read_interview
+    from hima_dspy.api import (
+        assess,
+        audit_dataset,
+        build_program,
+        demo_interview,
+        load_calibrator,
+        load_model,
+        read_interview,
+    )
+    from hima_dspy.calibration.calibrator import Assessment, Calibrated, Calibrator
     from hima_dspy.core.errors import HimaError, InputError, ModelError, TraceError, UsageError
     from hima_dspy.core.interview import Interview
     from hima_dspy.core.method import Method, Ownership
     from hima_dspy.core.phq8 import Item
     from hima_dspy.core.trace import Trace
     from hima_dspy.evaluation.api import compare, evaluate
+    from hima_dspy.evaluation.calibrating import calibrate
 
 __all__ = [
+    "Assessment",
+    "Calibrated",
+    "Calibrator",
     "HimaError",
     "HimaProgram",
     "InputError",
@@ -41,15 +54,26 @@ __all__ = [
     "assess",
     "audit_dataset",
     "build_program",
+    "calibrate",
     "compare",
     "demo_interview",
     "evaluate",
+    "load_calibrator",
     "load_model",
     "read_interview",
 ]
 
 # Searched in order, lightest first, so that `--help` and `turns` never import DSPy.
-_HOMES = ("core.errors", "core.trace", "core.method", "api", "agents.program", "evaluation.api")
+_HOMES = (
+    "core.errors",
+    "core.trace",
+    "core.method",
+    "api",
+    "calibration.calibrator",
+    "agents.program",
+    "evaluation.api",
+    "evaluation.calibrating",
+)
 
 
 def __getattr__(name: str) -> Any:

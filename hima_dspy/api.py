@@ -1,16 +1,19 @@
 """The public functions. DSPy and PyTorch load only when a model is needed."""
 
+import logging
 import os
+import re
 from collections.abc import Sequence
 from functools import partial
 from importlib.resources import files
+from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, overload
 
 from platformdirs import user_cache_path
 from pydantic import ValidationError
 
-from hima_dspy.core.errors import InputError, UsageError
+from hima_dspy.core.errors import InputError, ModelError, UsageError
 from hima_dspy.core.frozen import explain
 from hima_dspy.core.interview import Interview
 from hima_dspy.core.method import Method, method_named
@@ -30,11 +33,19 @@ from hima_dspy.models.options import Device, ModelOptions, Precision
 if TYPE_CHECKING:
     from hima_dspy.agents.program import HimaProgram
     from hima_dspy.agents.stages import Progress
+    from hima_dspy.calibration.calibrator import Assessment, Calibrator, Embed
 
+logger = logging.getLogger(__name__)
+
+_MLFLOW_REFERENCE = re.compile(r"[0-9a-f]{32}|(?:runs|models):/.*")
 Files = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
 
-def assess(
+@overload
+def assess(path: Files | Interview, *, calibrator: "str | Path | Calibrator", **options: Any) -> "Assessment": ...
+@overload
+def assess(path: Files | Interview, *, calibrator: None = None, **options: Any) -> Trace: ...
+def assess(  # type: ignore[misc]
     path: Files | Interview,
     *,
     participant: str | None = None,
@@ -44,18 +55,81 @@ def assess(
     prompts: str | Path = PROMPTS,
     cache: bool | str | Path = True,
     progress: "Progress | None" = None,
-) -> Trace:
+    calibrator: "str | Path | Calibrator | None" = None,
+) -> "Trace | Assessment":
     """Score one interview, or raise `HimaError`.
 
     `path` is a transcript, one interview's TextGrids, or an `Interview`. `model` is a name, or the result of
-    `load_model`, which saves loading it for every interview.
+    `load_model`, which saves loading it for every interview. With a `calibrator`, the result is an `Assessment`:
+    the same trace, and beside it the calibrated scores.
     """
     interview = path if isinstance(path, Interview) else read_interview(path, participant=participant)
     program = build_program(method=method, prompts=prompts, cache=cache)
     if api_base and not isinstance(model, str | Path):
         raise UsageError("api_base goes with a model's name; a loaded model already has its address.")
-    program.set_lm(load_model(model, api_base=api_base) if isinstance(model, str | Path) else model)
-    return run_program(program, interview, progress)
+    loaded = calibrator_for(program, calibrator) if calibrator else None
+    lm = load_model(model, api_base=api_base) if isinstance(model, str | Path) else model
+    for warning in give_model(program, lm, loaded):
+        logger.warning(warning)
+    trace = run_program(program, interview, progress)
+    return loaded.beside(trace) if loaded else trace
+
+
+def load_calibrator(reference: "str | Path | Calibrator", *, embedder: str | Path = EMBEDDER) -> "Calibrator":
+    """From a file, a folder, an MLflow run's id, or a runs:/ or models:/ URI. Its `apply` takes a trace.
+
+    One that uses embeddings loads the embedder that it names, unless `embedder` is that model in another place.
+    """
+    from hima_dspy.calibration.calibrator import Calibrator, is_same_embedder
+    from hima_dspy.calibration.stored import StoredCalibrator
+
+    if isinstance(reference, Calibrator):
+        return reference
+    if _MLFLOW_REFERENCE.fullmatch(str(reference)) and not os.path.lexists(reference):
+        from hima_dspy.evaluation.tracking.model_files import fetch_calibrator
+
+        stored = fetch_calibrator(str(reference))
+    else:
+        stored = StoredCalibrator.load(Path(reference).expanduser(), str(reference))
+    if not stored.embedding:
+        return Calibrator(stored)
+    if str(embedder) != EMBEDDER and is_same_embedder(stored, given := load_sentence_model(embedder)):
+        return Calibrator(stored, given)
+    return Calibrator(stored, load_sentence_model(stored.embedding.embedder))
+
+
+def load_sentence_model(name: str | Path) -> "Embed":
+    if not (find_spec("torch") and find_spec("transformers")):
+        raise UsageError('Embeddings need PyTorch and transformers. Run in a clone: pip install ".[embedded]"')
+    try:
+        return load_embedder(str(name)).document
+    except ModelError as error:
+        raise UsageError(f"The embedder cannot be used; --embedder can name its folder. {error}") from None
+
+
+def calibrator_for(
+    program: "HimaProgram", reference: "str | Path | Calibrator", embedder: str | Path = EMBEDDER
+) -> "Calibrator":
+    """Refuses one that was fitted for another method or other prompts."""
+    calibrator = load_calibrator(reference, embedder=embedder)
+    calibrator.check_program(program.method, role_hashes(program))
+    return calibrator
+
+
+def give_model(program: "HimaProgram", lm: Any, calibrator: "Calibrator | None") -> list[str]:
+    """Refuses a model that the prompts or the calibrator were not fitted for. Returns the prompts' warnings."""
+    model, fitted = program.adapter.describe(lm), program.prompts.fitted
+    warnings = fitted.check_model(model, f"The prompt variant '{program.prompts.name}'") if fitted else []
+    if calibrator:
+        # Its warnings come with each result.
+        calibrator.check_model(model)
+    program.set_lm(lm)
+    return warnings
+
+
+def role_hashes(program: "HimaProgram") -> dict[str, str]:
+    """As its traces will record them."""
+    return {each.name: each.prompt_hash() for _, each in program.named_sub_modules() if hasattr(each, "prompt_hash")}
 
 
 def read_interview(

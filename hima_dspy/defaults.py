@@ -4,6 +4,8 @@ MODEL = "HuggingFaceTB/SmolLM3-3B"
 EMBEDDER = "sentence-transformers/all-mpnet-base-v2"
 METHOD = "hima"
 PROMPTS = "default"
+# The share of true totals that a calibrated interval should cover.
+LEVEL = 0.9
 CONCURRENCY = 8
 RETRIES = 3
 TIMEOUT_SECONDS = 300.0

@@ -13,6 +13,7 @@ def own_folders(tmp_path, tmp_path_factory, monkeypatch):
     for name in [name for name in os.environ if name.startswith("HIMA_")]:
         monkeypatch.delenv(name)
     monkeypatch.setenv("HIMA_CACHE_DIR", str(tmp_path / "cache"))
+    monkeypatch.setenv("HIMA_STATE_DIR", str(tmp_path / "state"))
     monkeypatch.setenv("HIMA_WEIGHTS_DIR", str(tmp_path_factory.getbasetemp() / "weights"))
     monkeypatch.chdir(tmp_path)
 

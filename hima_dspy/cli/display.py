@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from rich import box
 from rich.console import Console
@@ -17,6 +17,9 @@ from hima_dspy.core.profile import Profile
 from hima_dspy.core.text import last_words
 from hima_dspy.core.trace import NO_EVIDENCE, Trace
 
+if TYPE_CHECKING:
+    from hima_dspy.calibration.calibrator import Calibrated
+
 DISCLAIMER = "This is a screening aid for research, not a diagnosis."
 # A quote shorter than this, such as "Yes, most days.", is shown with its question.
 STANDS_ALONE_WORDS = 7
@@ -30,7 +33,7 @@ _RELATION_LABELS = {
 }
 
 
-def show_result(trace: Trace) -> None:
+def show_result(trace: Trace, calibrated: "Calibrated | None" = None) -> None:
     out, summary = console(), trace.summary()
     out.print()
     out.print(printable(trace.id), style="bold underline")
@@ -54,6 +57,8 @@ def show_result(trace: Trace) -> None:
         if change.item in judged or change.stage != "reconstruction":
             stage = "reconstruction" if change.stage == "reconstruction" else "revision"
             out.print(f"{_title(change.item)} went from {change.before} to {change.after} in {stage}.")
+    if calibrated:
+        _show_calibrated(out, trace, calibrated)
     out.print(f"Model: {printable(trace.provenance.model.name)}, method {trace.provenance.method.name}")
     out.print(DISCLAIMER)
 
@@ -100,6 +105,36 @@ def _show_total(out: Console, profile: Profile) -> None:
     elif low < high:
         spans = ", so the items that were not discussed could change the screen" if profile.range_spans_cut_off else ""
         out.print(f"The evidence alone allows {low} to {high}{spans}.")
+
+
+def _show_calibrated(out: Console, trace: Trace, result: "Calibrated") -> None:
+    """Apart from the quotes, none of which stands behind these numbers."""
+
+    def row(title: str, raw: object, calibrated: object) -> None:
+        table.add_row(title, str(raw), str(calibrated))
+
+    def screen(is_positive: bool) -> str:
+        return "positive" if is_positive else "negative"
+
+    table = Table("", "Raw", "Calibrated", box=box.SIMPLE_HEAD, pad_edge=False)
+    for item, score in (result.items or {}).items():
+        row(_title(item), trace.items[item].score, score)
+    row("Total", f"{trace.total} of {MAX_TOTAL}", f"{result.total} of {result.max_total} ({result.label})")
+    row("Screen", screen(trace.screen_positive), screen(result.screen_positive))
+    if result.interval:
+        row(f"{result.level * 100:g}% interval", "", "{} to {}".format(*result.interval))
+    if (chance := result.probability_positive) is not None:
+        row(
+            "Probability of a positive screen",
+            "",
+            "under 1%" if chance < 0.01 else "over 99%" if chance > 0.99 else f"{chance:.0%}",
+        )
+    out.print(table)
+    out.print(f"Calibrated numbers are statistical estimates (calibrator {result.calibrator}). No quote backs them.")
+    for warning in result.warnings:
+        out.print(printable(warning), style="bold yellow")
+    if trace.risk_flags:
+        out.print("The risk flags above stand, whatever the calibrated screen says.", style="bold red")
 
 
 def _quoted(evidence: Mapping[str, Any], score: int = 0) -> Text:

@@ -57,11 +57,16 @@ def run_evaluate(
         _show_estimate(summary, json)
         sys.exit(1 if summary["failures"] else 0)
     _show(summary, json)
-    if flagged := list(dict.fromkeys(person for run in summary["runs"] for person in run["risk_flagged"])):
-        note(f"Risk flags were raised for {_some(flagged)}. A run with --save-traces shows the words.")
-    if tracked := summary["mlflow"]:
-        note(f"Logged as MLflow run {tracked['run_id']}. To see it: mlflow ui --backend-store-uri {tracked['uri']}")
+    note_flags_and_run([person for run in summary["runs"] for person in run["risk_flagged"]], summary["mlflow"])
     sys.exit(1 if summary["errors"] or any(run["failed"] for run in summary["runs"]) else 0)
+
+
+def note_flags_and_run(flagged: Sequence[str], tracked: Summary | None) -> None:
+    if flagged:
+        people = _some(list(dict.fromkeys(flagged)))
+        note(f"Risk flags were raised for {people}. 'evaluate --save-traces' shows the words.")
+    if tracked:
+        note(f"Logged as MLflow run {tracked['run_id']}. To see it: mlflow ui --backend-store-uri {tracked['uri']}")
 
 
 def run_compare(runs: Sequence[str], *, json: bool, export: Path | None) -> None:

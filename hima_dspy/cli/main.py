@@ -11,7 +11,15 @@ from hima_dspy._version import __version__
 from hima_dspy.cli.benchmark import benchmark
 from hima_dspy.cli.doctor import doctor
 from hima_dspy.cli.serve import serve
-from hima_dspy.cli.settings import FOLDER, option, read_settings, recovery_options, scoring_options, study_options
+from hima_dspy.cli.settings import (
+    FOLDER,
+    calibration_options,
+    option,
+    read_settings,
+    recovery_options,
+    scoring_options,
+    study_options,
+)
 from hima_dspy.core.errors import UsageError
 
 INTERRUPTED = 130
@@ -63,7 +71,7 @@ def assess(
     from hima_dspy.cli.batch import jobs_from_files
     from hima_dspy.cli.scoring import score_all
 
-    score_all(jobs_from_files(map(Path, inputs), participant, inventory, embedder), **options)
+    score_all(jobs_from_files(map(Path, inputs), participant, inventory, embedder), embedder=embedder, **options)
 
 
 @main.command()
@@ -129,6 +137,18 @@ def evaluate(dataset: Path, **options: Any) -> None:
         designed = ("split", "method", "prompts", "interviewer", "reference")
         options |= {name: None for name in designed if source(name) != click.core.ParameterSource.COMMANDLINE}
     run_evaluate(dataset, **options)
+
+
+@main.command()
+@dataset
+@calibration_options
+@gold_rule
+@recovery_options
+def calibrate(dataset: Path, **options: Any) -> None:
+    """Fit raw scores to labels, with an interval and a probability. Fits on train, and selects on dev."""
+    from hima_dspy.cli.calibration import run_calibrate
+
+    run_calibrate(dataset, **options)
 
 
 @main.command()

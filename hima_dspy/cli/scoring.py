@@ -9,12 +9,13 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from hima_dspy import defaults
 from hima_dspy.agents.parallel import overlapping
-from hima_dspy.api import build_program, load_model, run_program
+from hima_dspy.api import build_program, calibrator_for, give_model, load_model, run_program
 from hima_dspy.cli.batch import Job, Step, finish_each, read_each
 from hima_dspy.cli.display import show_result
 from hima_dspy.cli.terminal import note, print_json, progress_display, route_logs
-from hima_dspy.core.errors import ModelError
+from hima_dspy.core.errors import ModelError, UsageError, cause_of
 from hima_dspy.core.files import check_writable
 from hima_dspy.core.interview import Interview
 from hima_dspy.core.trace import Trace
@@ -37,20 +38,24 @@ def score_all(
     method: str,
     prompts: str,
     no_cache: bool,
+    calibrator: str | None = None,
+    embedder: str = defaults.EMBEDDER,
     **model_options: Any,
 ) -> None:
     program = build_program(method=method, prompts=prompts, cache=not no_cache)
     route_logs()
+    loaded = calibrator_for(program, calibrator, embedder) if calibrator else None
     if out:
         check_writable(out)
-    unsaved = []
+    incomplete = []
 
     @cache
     def load_once() -> str | None:
         """Deferred until an interview has been read. A failure is kept, and reported for each interview."""
         note(f"Loading {model}")
         try:
-            program.set_lm(load_model(model, **model_options))
+            for warning in give_model(program, load_model(model, **model_options), loaded):
+                note(f"Warning: {warning}")
         except ModelError as error:
             return str(error)
         return None
@@ -76,19 +81,32 @@ def score_all(
         trace = scored.trace
         note(f"{trace.id}: scored in {scored.seconds:.0f} s")
         if scored.write_error:
-            unsaved.append(trace.id)
+            incomplete.append(trace.id)
             cause = f"cannot write {scored.file}: {scored.write_error.strerror}"
             note(f"Error: {cause}. The scores are printed, but their trace is not saved.")
         elif scored.file:
             note(f"{trace.id}: wrote {scored.file}")
+        summary, calibrated = trace.summary(), None
+        try:
+            if loaded:
+                assessment = loaded.beside(trace)
+                summary, calibrated = assessment.summary(), assessment.calibrated
+        except UsageError:
+            raise
+        except Exception as error:
+            incomplete.append(trace.id)
+            summary |= {"calibrated": None}
+            note(f"Error: {trace.id} has raw scores only, since calibration failed: {cause_of(error)}")
+        for warning in calibrated.warnings if calibrated and json else ():
+            note(f"{trace.id}: {warning}")
         if json:
-            print_json(trace.summary())
+            print_json(summary)
         else:
-            show_result(trace)
+            show_result(trace, calibrated)
 
     with closing(score_each(read_each(jobs))) as results:
         finish_each(results, show, as_json=json)
-    if unsaved:
+    if incomplete:
         raise SystemExit(1)
 
 

@@ -19,6 +19,9 @@ def option(flag: str, text: str, **details: Any) -> Callable[[Command], Command]
     return click.option(flag, help=text, envvar=variable, show_default=True, **details)
 
 
+_calibrator = option("--calibrator", "Also give calibrated results: a path, MLflow run id or URI.", metavar="REF")
+
+
 def recovery_options(command: Command) -> Command:
     inventory = option(
         "--inventory",
@@ -27,7 +30,9 @@ def recovery_options(command: Command) -> Command:
         type=click.Path(readable=False, path_type=Path),
     )
     embedder = option(
-        "--embedder", "No speaker labels: the sentence model's name or folder.", default=defaults.EMBEDDER
+        "--embedder",
+        "The sentence model's name or folder, for embeddings and files with no speaker labels.",
+        default=defaults.EMBEDDER,
     )
     return inventory(embedder(command))
 
@@ -39,6 +44,7 @@ def scoring_options(command: Command) -> Command:
         option("--json", "Print one JSON line per interview.", is_flag=True),
         option("--method", "The full harness, an ablation or a granularity.", default=defaults.METHOD),
         option("--prompts", "A prompt variant's name or folder.", default=defaults.PROMPTS),
+        _calibrator,
     )
 
 
@@ -52,6 +58,7 @@ def study_options(command: Command) -> Command:
         option("--interviewer", "Rerun with the interviewer's words hidden, or alone.", metavar="hidden,alone"),
         option("--reference", "The run to test against.  [default: zero-shot, or the first]", metavar="NAME"),
         option("--subgroups", "Columns to report by.  [default: those with a few large groups]", metavar="A,B"),
+        _calibrator,
         option("--limit", "Score only the first N people.", metavar="N", type=click.IntRange(1)),
         option("--shard", "Score part I of N, counted from 1. The last to finish merges them.", metavar="I/N"),
         option("--merge", "Merge the shards in --out, or name the missing ones. No model is used.", is_flag=True),
@@ -59,6 +66,43 @@ def study_options(command: Command) -> Command:
         option("--out", "Write predictions, tables and plots.", metavar="DIR", type=FOLDER),
         option("--save-traces", "Also write each trace, which holds the transcript, under --out.", is_flag=True),
         option("--log-text", "Put the cited quotes in MLflow's traces.", is_flag=True),
+        option("--no-tracking", "Log nothing to MLflow.", is_flag=True),
+        option("--json", "Print one JSON object.", is_flag=True),
+    )
+
+
+def calibration_options(command: Command) -> Command:
+    return _with(
+        model_options(command),
+        option("--train", "The split to fit on.  [default: train, or the only one]", metavar="NAME"),
+        option("--dev", "The split to select on, and then refit with.  [default: dev]", metavar="NAME"),
+        option("--train-only", "Select by cross-validation, and never touch dev.", is_flag=True),
+        option("--evaluate-on", "Then measure the calibrator on this split.", metavar="NAME"),
+        option("--limit", "Use only the first N people of each split.", metavar="N", type=click.IntRange(1)),
+        option(
+            "--traces",
+            "Read saved traces, and use no language model. Repeatable.",
+            metavar="DIR",
+            type=FOLDER,
+            multiple=True,
+        ),
+        option(
+            "--target",
+            "Fit each item or the total. auto fits items where most people have their labels.",
+            type=click.Choice(["auto", "items", "total"]),
+            default="auto",
+        ),
+        option("--features", "Sets to choose among.  [default: totals,compact,paper,rich]", metavar="A,B"),
+        option("--embeddings", "Also try sentence embeddings of the participant's words.", is_flag=True),
+        option("--regressors", "To choose among.  [default: bayesian-ridge,ridge,elastic-net]", metavar="A,B"),
+        option("--level", "The share of true totals that an interval should cover.", default=defaults.LEVEL),
+        option("--method", f"The harness, an ablation or a granularity.  [default: {defaults.METHOD}]"),
+        option("--prompts", f"A prompt variant's name or folder.  [default: {defaults.PROMPTS}]"),
+        option(
+            "--out",
+            "A folder for the calibrator, tables and plots; or FILE.json for the calibrator alone.",
+            type=click.Path(readable=False, path_type=Path),
+        ),
         option("--no-tracking", "Log nothing to MLflow.", is_flag=True),
         option("--json", "Print one JSON object.", is_flag=True),
     )

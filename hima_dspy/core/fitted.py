@@ -28,7 +28,7 @@ class Seen(Frozen):
 
     @classmethod
     def of(cls, person: str, interview: Interview, dataset_kind: str, dataset_name: str) -> Self:
-        said = [word for unit in interview.units for word in words(unit.answer)]
+        said = _said(interview)
         return cls(
             id=person,
             cohort="DAIC" if dataset_kind in _ONE_COHORT else dataset_name,
@@ -51,10 +51,19 @@ class Fitted(Frozen):
     prompt_hashes: dict[str, str]
     """By role. Those that a calibrator's traces had, or those that an optimizer started from."""
 
+    def among(self, people: Sequence[Seen]) -> list[str]:
+        """The ids of those who were seen."""
+        marks = {mark for person in self.people for mark in person.marks}
+        return [person.id for person in people if person.marks & marks]
+
+    def has_read(self, interview: Interview) -> bool:
+        """By the words alone, for an interview that comes from no data set."""
+        said = fingerprint(_said(interview))
+        return any(person.is_identifying and person.words_hash == said for person in self.people)
+
     def check_people(self, people: Sequence[Seen], what: str) -> list[str]:
         """Refuses anyone who was seen, and returns warnings. `what` names the fitted thing."""
-        marks = {mark for person in self.people for mark in person.marks}
-        if seen := [person.id for person in people if person.marks & marks]:
+        if seen := self.among(people):
             raise UsageError(
                 f"{what} was fitted on {len(seen)} of these {len(people)} people ({_some(seen)}), so its results on "
                 "them would flatter it. Evaluate on people whom it has not seen."
@@ -89,6 +98,10 @@ class Fitted(Frozen):
                 f"{what} was fitted for the prompts '{self.prompts}' as they then were, and these differ in: "
                 f"{', '.join(changed)}. Use those prompts, or fit it again."
             )
+
+
+def _said(interview: Interview) -> list[str]:
+    return [word for unit in interview.units for word in words(unit.answer)]
 
 
 def _same_checkpoint(one: ModelInfo, other: ModelInfo) -> bool:

@@ -1,7 +1,7 @@
 """The public functions of evaluation."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,6 +10,7 @@ from hima_dspy import defaults
 from hima_dspy.core.errors import UsageError
 from hima_dspy.core.files import check_writable
 from hima_dspy.core.method import Method
+from hima_dspy.evaluation.call_cache import CallCache
 from hima_dspy.evaluation.comparison import Comparison
 from hima_dspy.evaluation.earlier_runs import read_runs, stored_summary, train_mean_of
 from hima_dspy.evaluation.exports import TraceWriter, plot_files, result_files, write_results
@@ -17,6 +18,7 @@ from hima_dspy.evaluation.shard import Shard
 from hima_dspy.ingest.datasets.records import GoldRule
 
 if TYPE_CHECKING:
+    from hima_dspy.calibration.calibrator import Calibrator
     from hima_dspy.evaluation.study import Progress
 
 CACHE_FOLDER = Path(".hima-cache")
@@ -45,6 +47,7 @@ def evaluate(
     dry_run: bool = False,
     shard: str | None = None,
     merge: bool = False,
+    calibrator: "str | Path | Calibrator | None" = None,
     progress: "Progress | None" = None,
     **model_options: Any,
 ) -> dict[str, Any]:
@@ -52,17 +55,16 @@ def evaluate(
 
     `model` is a name, with `load_model`'s options, or a loaded model. A person who fails is listed, not raised.
     `shard`, such as "2/8", scores one part of the people, and `merge` joins the parts that are in `out`.
+    `calibrator` adds a run called `<name>+calibrated` beside each run that it was fitted for.
     """
-    from hima_dspy.api import load_model
-    from hima_dspy.evaluation.call_cache import CallCache
+    from hima_dspy.api import load_calibrator
     from hima_dspy.evaluation.publishing import open_store, publish
     from hima_dspy.evaluation.sharding import merge_shards, run_shard
     from hima_dspy.evaluation.study import describe_scorer, prepare_study
     from hima_dspy.models.loading import is_served
 
-    is_name = isinstance(model, str | Path)
-    if model_options and not is_name:
-        raise UsageError(f"{next(iter(model_options))} goes with a model's name, not with a loaded model.")
+    progress = progress or (lambda _stage, _done, _steps, _attempt: None)
+    is_name, load_lm = isinstance(model, str | Path), model_loader(model, model_options, progress)
     if save_traces and not out:
         raise UsageError("--save-traces needs --out.")
     part = None if shard is None else Shard.parse(shard)
@@ -70,7 +72,7 @@ def evaluate(
         raise UsageError("--merge scores nobody, so it goes with neither --shard nor --dry-run.")
     if (part or merge) and not (out or dry_run):
         raise UsageError("--shard and --merge need --out: one folder that every task can reach.")
-    progress = progress or (lambda _stage, _done, _steps, _attempt: None)
+    loaded = load_calibrator(calibrator, embedder=embedder) if calibrator else None
     study = prepare_study(
         Path(dataset),
         split=split,
@@ -86,6 +88,9 @@ def evaluate(
         embedder=embedder,
         progress=progress,
     )
+    if loaded:
+        study.add_calibrator(loaded)
+    study.check_people()
     if dry_run:
         own = replace(study, subjects=part.of(study.subjects)) if part else study
         return own.estimate(is_served(str(model)) if is_name else not hasattr(model, "reader"))
@@ -93,19 +98,18 @@ def evaluate(
         return merge_shards(study, Path(out), track, progress)
     if out:
         check_writable(Path(out))
-    progress(f"Loading {model}" if is_name else "Starting", 0, 0, None)
-    lm = load_model(model, **model_options) if is_name else model
-    if cache is True:
-        cache = os.environ.get("HIMA_CACHE_DIR") or CACHE_FOLDER
-    calls = CallCache(Path(cache).expanduser() if cache else None)
+    lm, calls = load_lm(), call_cache(cache)
+    study.check_model(lm)
     traces = TraceWriter(Path(out)) if save_traces and out else None
     if part and out:
         return run_shard(study, part, lm, calls, Path(out), progress, traces=traces, track=track, log_text=log_text)
     if track:
         # A wrong address should cost seconds, not the study.
         open_store()
+    scorer = describe_scorer(lm)
+    study.record_use("evaluate", scorer["model"])
     attempts = study.carry_out(lm, calls, progress, traces=traces, log_text=log_text)
-    finished = study.finish(attempts, describe_scorer(lm))
+    finished = study.finish(attempts, scorer)
     comparison = study.compare(finished)
     comparison.errors += sorted(traces.errors) if traces else []
     return publish(comparison, finished, Path(out) if out else None, progress, track=track, log_text=log_text)
@@ -124,6 +128,27 @@ def compare(runs: str | Path | Sequence[str | Path], *, out: str | Path | None =
         summary = comparison.summary()
         write_results(comparison, Path(out), {**result_files(summary), **plot_files(comparison)})
     return comparison.summary()
+
+
+def model_loader(model: Any, options: Mapping[str, Any], progress: "Progress") -> Callable[[], Any]:
+    """Checks the call now, and loads the model when it is needed."""
+    from hima_dspy.api import load_model
+
+    is_name = isinstance(model, str | Path)
+    if options and not is_name:
+        raise UsageError(f"{next(iter(options))} goes with a model's name, not with a loaded model.")
+
+    def load() -> Any:
+        progress(f"Loading {model}" if is_name else "Starting", 0, 0, None)
+        return load_model(model, **options) if is_name else model
+
+    return load
+
+
+def call_cache(cache: bool | str | Path) -> CallCache:
+    if cache is True:
+        cache = os.environ.get("HIMA_CACHE_DIR") or CACHE_FOLDER
+    return CallCache(Path(cache).expanduser() if cache else None)
 
 
 def _listed(given: object) -> Sequence[Any]:

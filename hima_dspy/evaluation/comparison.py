@@ -11,6 +11,7 @@ from hima_dspy.evaluation.experiments import Experiment
 from hima_dspy.evaluation.metrics import METRICS, confusion, intervals, measure, measure_items
 from hima_dspy.evaluation.outcomes import Outcome, Run, paired
 from hima_dspy.evaluation.significance import TESTED, p_values
+from hima_dspy.evaluation.spread import measure_spread
 
 FORMAT_VERSION = 1
 TRAIN_SPLIT = "the train split"
@@ -70,6 +71,7 @@ class Comparison:
             "p_values": dict.fromkeys(TESTED) if is_reference else p_values(own, theirs),
             "paired": None if is_reference else {"n": len(own), "metrics": measure(own), "reference": measure(theirs)},
             "items": measure_items(run.scored),
+            "uncertainty": measure_spread(run.scored),
             "subgroups": _subgroups(run),
             "flips": self._flips(run),
             "cost": dict(run.cost),

@@ -3,7 +3,7 @@
 import csv
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from io import StringIO
 from pathlib import Path
 from typing import Any
@@ -78,16 +78,20 @@ def file_name(name: str) -> str:
 
 
 def markdown(summary: Summary) -> str:
+    return tables_markdown(tables_of(summary), summary["notes"])
+
+
+def tables_markdown(tables: Sequence[Table], notes: Sequence[str]) -> str:
     def escaped(text: str) -> str:
         return re.sub(r"([\\`*_|<\[\]&~$])", r"\\\1", " ".join(text.split()))
 
     parts = []
-    for table in tables_of(summary):
+    for table in tables:
         rule = ["---"] * table.text_columns + ["--:"] * (len(table.header) - table.text_columns)
         header, *rows = [list(map(escaped, row)) for row in (table.header, *table.rows)]
         lines = [f"| {' | '.join(row)} |" for row in (header, rule, *rows)]
         parts += [f"## {escaped(table.title)}", "\n".join(lines), escaped(table.note)]
-    return "\n\n".join([*parts, *map(escaped, summary["notes"])]) + "\n"
+    return "\n\n".join([*parts, *map(escaped, notes)]) + "\n"
 
 
 def _latex(table: Table) -> str:
@@ -129,5 +133,9 @@ def _figures(run: Summary) -> Iterator[dict[str, Any]]:
     for group in run["subgroups"]:
         about = {"subset": f"{group['column']}: {group['value']}", "n": group["n"], "failed": group["failed"]}
         yield from ({**about, "metric": name, "value": value} for name, value in group["metrics"].items())
+    if spread := run.get("uncertainty"):
+        low, high = spread["coverage_interval"] or (None, None)
+        yield {"metric": "coverage", "value": spread["coverage"], "low": low, "high": high}
+        yield from ({"metric": name, "value": spread[name]} for name in ("level", "mean_width", "brier"))
     if flips := run.get("flips"):
         yield {"metric": "screens_flipped", "value": flips["share"], "n": flips["n"]}

@@ -2,10 +2,25 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Annotated
+
+from pydantic import Field
 
 from hima_dspy.core.phq8 import CUT_OFF, Item
 
 NOT_STATED = "not stated"
+# A shard without a calibrator stays at format 1.
+UNLESS_NONE = Field(exclude_if=lambda value: value is None)
+
+
+@dataclass(frozen=True)
+class Spread:
+    """How sure a calibrator is of one person."""
+
+    level: float
+    interval: tuple[int, int] | None
+    probability: float | None
+    is_unfamiliar: bool = False
 
 
 @dataclass(frozen=True)
@@ -22,6 +37,7 @@ class Outcome:
     risk_flags: int | None = None
     """None for a method that does not look for risk."""
     error: str = ""
+    spread: Annotated[Spread | None, UNLESS_NONE] = None
 
     @property
     def positive(self) -> bool | None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from hima_dspy.agents.baselines.direct import Direct, Example, ReasonFirst
 from hima_dspy.agents.baselines.mdagents import MDAgents
 from hima_dspy.agents.program import HimaProgram
 from hima_dspy.agents.prompts import Prompts, load_prompts
+from hima_dspy.api import role_hashes
 from hima_dspy.core.errors import UsageError
 from hima_dspy.core.method import BASELINES, Method, method_named
 from hima_dspy.evaluation.interviewer import VIEWS
@@ -39,6 +41,11 @@ class Planned:
         return {"cot": ReasonFirst, "mdagents": MDAgents, "agentmental": AgentMental}[self.method](
             self.prompts, adapter
         )
+
+    @cached_property
+    def role_hashes(self) -> dict[str, str]:
+        """Of the harness."""
+        return role_hashes(self.program(HimaAdapter(), ()))
 
     @property
     def prompt_files(self) -> tuple[str, ...]:

@@ -20,6 +20,8 @@ def run_plots(run: Run, figures: Summary) -> dict[str, bytes]:
     drawers = {"predicted_against_true": _scatter, "confusion": _confusion}
     if figures["items"]:
         drawers["item_error"] = _item_error
+    if figures["uncertainty"] and figures["uncertainty"]["reliability"]:
+        drawers |= {"reliability": _reliability, "risk_coverage": _risk_coverage}
     plots = {}
     for name, draw in drawers.items() if run.scored else ():
         figure = Figure(figsize=(5.5, 5), layout="constrained")
@@ -85,6 +87,28 @@ def _item_error(axes: Axes, _run: Run, figures: Summary) -> None:
         [item.replace("_", " ") for item in items], [figures["items"][item]["mae"] for item in items], color=_BLUE
     )
     axes.set(xlabel="Mean absolute error, on a scale of 0 to 3", xlim=(0, 3))
+
+
+def _reliability(axes: Axes, _run: Run, figures: Summary) -> None:
+    bins = figures["uncertainty"]["reliability"]
+    axes.plot([0, 1], [0, 1], color=_GREY, linewidth=1)
+    axes.plot([each["predicted"] for each in bins], [each["observed"] for each in bins], "o-", color=_BLUE)
+    for each in bins:
+        axes.vlines(each["predicted"], *each["observed_interval"], color=_BLUE, alpha=0.4)
+        axes.annotate(f"n = {each['n']}", (each["predicted"], each["observed"]), (6, -12), textcoords="offset points")
+    axes.set(xlabel="Predicted probability of screening positive", ylabel="Share who did, with 95% intervals")
+    axes.set(xlim=(-0.03, 1.12), ylim=(-0.06, 1.03))
+
+
+def _risk_coverage(axes: Axes, _run: Run, figures: Summary) -> None:
+    points = figures["uncertainty"]["risk_coverage"]
+    kept = [each["kept"] for each in points]
+    axes.plot(kept, [each["screen_error"] for each in points], "o-", color=_BLUE, label="Wrong screens")
+    missed = [each["missed_positives"] / each["n"] for each in points]
+    axes.plot(kept, missed, "s--", color=_GREY, label="Missed positives")
+    axes.set(xlabel="Share kept; the least certain go to a clinician", ylabel="Share of those kept", xlim=(0, 1.03))
+    axes.set_ylim(bottom=-0.005)
+    axes.legend()
 
 
 def _png(figure: Figure) -> bytes:

@@ -8,7 +8,7 @@ from typing import get_args
 
 from hima_dspy.core.errors import InputError
 from hima_dspy.core.phq8 import CUT_OFF, MAX_SCORE, MAX_TOTAL, Item
-from hima_dspy.evaluation.outcomes import NOT_STATED, Outcome, Run
+from hima_dspy.evaluation.outcomes import NOT_STATED, Outcome, Run, Spread
 from hima_dspy.ingest.datasets.records import Questionnaire
 from hima_dspy.ingest.tables import Row, Table, column_key, read_number, read_table
 from hima_dspy.ingest.turn_table import guarded, unguarded
@@ -20,6 +20,8 @@ MAX_PHQ9_TOTAL = MAX_TOTAL + MAX_SCORE
 _TOTAL_OVERSHOOT = 5
 _ITEM_OVERSHOOT = 0.99
 _GROUP = "group:"
+# Only a calibrated run has these.
+_SPREAD_COLUMNS = ("level", "total_low", "total_high", "probability_positive", "unfamiliar")
 _ID_KEYS = ("id", "participantid")
 _MISSING = frozenset({"", "#n/a", "-", ".", "n/a", "na", "nan", "none", "null"})
 
@@ -37,6 +39,8 @@ def predictions_csv(run: Run, *, with_errors: bool = True) -> str:
         "rerun_of",
         "format",
     ]
+    has_spread = any(each.spread for each in run.outcomes)
+    header += _SPREAD_COLUMNS * has_spread
     table = StringIO()
     writer = csv.writer(table, lineterminator="\n")
     writer.writerow(header)
@@ -45,6 +49,9 @@ def predictions_csv(run: Run, *, with_errors: bool = True) -> str:
         row += [*map(each.gold_items.get, Item), int(each.gold_positive), each.risk_flags]
         row += [each.error if with_errors or not each.error else "failed", *map(each.groups.get, groups)]
         row += [run.model, run.label, run.gold_rule, run.rerun_of, FORMAT_VERSION]
+        if spread := each.spread:
+            row += [spread.level, *(spread.interval or (None, None)), spread.probability, int(spread.is_unfamiliar)]
+        row += [None] * (len(header) - len(row))
         writer.writerow([guarded(cell) if isinstance(cell, str) else cell for cell in row])
     return table.getvalue()
 
@@ -126,6 +133,13 @@ def _outcome(table: Table, row: Row) -> Outcome | None:
     )
     total = None if has_failed else number("total", MAX_PHQ9_TOTAL, _TOTAL_OVERSHOOT)
     risk_flags = read_number(row[table.column("riskflags")])
+    spread = None
+    # In other people's files, "level" may mean anything.
+    if total is not None and all(table.column(column_key(name)) is not None for name in _SPREAD_COLUMNS):
+        low, high = number("total_low", MAX_PHQ9_TOTAL), number("total_high", MAX_PHQ9_TOTAL)
+        interval = None if low is None or high is None else (int(low), int(high))
+        if level := number("level", 1):
+            spread = Spread(level, interval, number("probability_positive", 1), bool(number("unfamiliar", 1)))
     return Outcome(
         # A column of ids with a gap in it comes out of pandas as 300.0.
         id=re.sub(r"^(\d+)\.0$", r"\1", person),
@@ -141,4 +155,5 @@ def _outcome(table: Table, row: Row) -> Outcome | None:
         },
         risk_flags=None if risk_flags is None else int(risk_flags),
         error="The file gives an error, or no total." if total is None else "",
+        spread=spread,
     )

@@ -6,20 +6,22 @@ from collections import defaultdict
 from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import product
-from typing import Any
+from typing import Annotated, Any
 
 import dspy
 
 from hima_dspy.agents.parallel import overlapping
 from hima_dspy.agents.program import HimaProgram
+from hima_dspy.calibration.calibrator import Calibrator
 from hima_dspy.core.errors import ModelError, UsageError, cause_of
 from hima_dspy.core.interview import Interview
 from hima_dspy.core.phq8 import Item
 from hima_dspy.core.trace import Trace
+from hima_dspy.evaluation.calibrated import calibrated_outcome
 from hima_dspy.evaluation.calls import Call, Ledger, keeping
 from hima_dspy.evaluation.interviewer import VIEWS
 from hima_dspy.evaluation.layers import layer_results
-from hima_dspy.evaluation.outcomes import Outcome
+from hima_dspy.evaluation.outcomes import UNLESS_NONE, Outcome
 from hima_dspy.evaluation.sample import Subject
 
 
@@ -34,6 +36,7 @@ class Attempt:
     notes: dict[str, Any] = field(default_factory=dict)
     failure: str = ""
     """The class of the error. Its message may name files and speakers."""
+    calibrated: Annotated[Outcome | None, UNLESS_NONE] = None
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,7 @@ class Entry:
     program: Any
     view: str | None
     save_trace: Callable[[Trace], None] | None
+    calibrator: Calibrator | None = None
 
 
 def run_people(
@@ -65,11 +69,20 @@ def predict(program: Any, lm: Any, interview: Interview, ledger: Ledger) -> Any:
         return program(interview=interview, **stages)
 
 
+def unscored_outcome(subject: Subject) -> Outcome:
+    gold = subject.gold
+    known_items = {item: score for item, score in gold.items.items() if score is not None}
+    return Outcome(subject.id, gold.total, gold.positive, None, known_items, groups=subject.groups)
+
+
+def with_trace(unscored: Outcome, trace: Trace) -> Outcome:
+    scores = {item: result.score for item, result in trace.items.items()}
+    return replace(unscored, total=trace.total, items=scores, risk_flags=len(trace.risk_flags))
+
+
 def _attempt(entry: Entry, lm: Any, subject: Subject, log_text: bool) -> Attempt:
     program, view = entry.program, entry.view
-    ledger, started, gold = Ledger(subject.id), time.time_ns(), subject.gold
-    known_items = {item: score for item, score in gold.items.items() if score is not None}
-    unscored = Outcome(subject.id, gold.total, gold.positive, None, known_items, groups=subject.groups)
+    ledger, started, unscored = Ledger(subject.id), time.time_ns(), unscored_outcome(subject)
     if subject.interview is None:
         return Attempt(replace(unscored, error=subject.error), [], started, time.time_ns(), failure="InputError")
     try:
@@ -86,7 +99,19 @@ def _attempt(entry: Entry, lm: Any, subject: Subject, log_text: bool) -> Attempt
     if trace and entry.save_trace:
         entry.save_trace(trace)
     layers = layer_results(trace, log_text) if trace else []
-    return Attempt(outcome, ledger.calls, started, time.time_ns(), layers, result.get("notes", {}))
+    calibrated = apply_calibrator(entry.calibrator, outcome, trace) if entry.calibrator else None
+    notes = result.get("notes", {})
+    return Attempt(outcome, ledger.calls, started, time.time_ns(), layers, notes, calibrated=calibrated)
+
+
+def apply_calibrator(calibrator: Calibrator, raw: Outcome, trace: Trace) -> Outcome:
+    """If it fails, the raw score still counts."""
+    try:
+        return calibrated_outcome(raw, calibrator.apply(trace))
+    except UsageError:
+        raise
+    except Exception as error:
+        return replace(raw, total=None, items={}, error=cause_of(error))
 
 
 def cost_by_role(calls: Sequence[Call]) -> dict[str, dict[str, float | None]]:

@@ -11,11 +11,12 @@ from hima_dspy.core.frozen import Frozen
 from hima_dspy.evaluation.runner import Attempt
 from hima_dspy.evaluation.shard import Shard
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 class StoredShard(Frozen):
-    format_version: Literal[1]
+    format_version: Literal[1, 2]
+    """2 if the attempts hold calibrated outcomes."""
     shard: Shard
     terms: dict[str, str]
     """All that the shards of one study must agree on, by the name that a refusal gives it."""
@@ -29,7 +30,10 @@ class StoredShard(Frozen):
 
     @property
     def is_flawless(self) -> bool:
-        return not self.errors and not any(each.failure for own in self.attempts.values() for each in own)
+        attempts = [each for own in self.attempts.values() for each in own]
+        return not (
+            self.errors or any(each.failure or (each.calibrated and each.calibrated.error) for each in attempts)
+        )
 
 
 class ShardFolder:

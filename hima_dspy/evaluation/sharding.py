@@ -47,11 +47,12 @@ def run_shard(
         progress(f"Shard {shard} was finished before", 0, 0, None)
         own = earlier
     else:
+        study.record_use(f"evaluate --shard {shard}", scorer["model"], fingerprint(terms, str(out.resolve())))
         attempts = replace(study, subjects=shard.of(study.subjects)).carry_out(
             lm, calls, progress, traces=traces, log_text=log_text, any_server_of=str(out.resolve())
         )
         own = StoredShard(
-            format_version=1,
+            format_version=2 if study.calibrators else 1,
             shard=shard,
             terms=terms,
             scorer=scorer,
@@ -64,7 +65,7 @@ def run_shard(
     _check_terms(folder, found, terms, "this task")
     missing = _missing(found, shard.count)
     if missing or not folder.claim_merge(_contents(found), shard):
-        return _shard_summary(own, missing, folder)
+        return _shard_summary(own, missing, folder, study.use_notes())
     return _merge(study, found, out, track, progress)
 
 
@@ -115,6 +116,7 @@ def _study_terms(study: Study) -> dict[str, str]:
         "subgroups": fingerprint([subject.groups for subject in study.subjects]),
         "runs": ", ".join(run.name for run in study.runs),
         "reference": study.reference,
+        "calibrator": next((each.id for each in study.calibrators.values()), "none"),
         **{f"prompts or settings of {run.name}": fingerprint(study.settings(run)) for run in study.runs},
     }
 
@@ -155,7 +157,9 @@ def _ranges(numbers: Sequence[int]) -> str:
     return ",".join(str(start) if start == end else f"{start}-{end}" for start, end in zip(starts, ends, strict=True))
 
 
-def _shard_summary(own: StoredShard, missing: Sequence[int], folder: ShardFolder) -> dict[str, Any]:
+def _shard_summary(
+    own: StoredShard, missing: Sequence[int], folder: ShardFolder, notes: Sequence[str]
+) -> dict[str, Any]:
     runs = []
     for name, attempts in own.attempts.items():
         outcomes = [attempt.outcome for attempt in attempts]
@@ -172,7 +176,7 @@ def _shard_summary(own: StoredShard, missing: Sequence[int], folder: ShardFolder
         "shard": str(own.shard),
         "missing": list(missing),
         "runs": runs,
-        "notes": [f"Shard {own.shard} is saved in {folder.path}. {state}"],
+        "notes": [f"Shard {own.shard} is saved in {folder.path}. {state}", *notes],
         "errors": own.errors,
         "mlflow": None,
     }

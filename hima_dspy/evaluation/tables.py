@@ -26,8 +26,12 @@ class Table:
 
 
 def tables_of(summary: Summary) -> list[Table]:
-    makers = (_results, _tests, _intervals, _flips, _items, _subgroups, _cost)
+    makers = (_results, _tests, _intervals, _uncertainty, _referrals, _flips, _items, _subgroups, _cost)
     return [table for make in makers if (table := make(summary)).rows]
+
+
+def headline_tables(summary: Summary) -> list[Table]:
+    return [table for make in (_results, _uncertainty, _referrals) if (table := make(summary)).rows]
 
 
 def _results(summary: Summary) -> Table:
@@ -83,16 +87,48 @@ def _tests(summary: Summary) -> Table:
 
 
 def _intervals(summary: Summary) -> Table:
-    def span(ends: Sequence[float] | None) -> str:
-        return f"{ends[0]:.2f} to {ends[1]:.2f}" if ends else UNDEFINED
-
     columns = _HEADLINE[:4]
     rows = [
-        [*_lead(run), *(span(run["intervals"][name]) for name in columns)]
+        [*_lead(run), *(_span(run["intervals"][name]) for name in columns)]
         for run in _with_floor(summary)
         if run["intervals"]["mae"]
     ]
     return _table(summary, "95% intervals", columns, rows, f"From {RESAMPLES:,} resamples of people.")
+
+
+def _uncertainty(summary: Summary) -> Table:
+    rows = [
+        [
+            *_lead(run),
+            f"{own['level']:g}",
+            _figure(own["coverage"]),
+            _span(own["coverage_interval"]),
+            *(_figure(own[name]) for name in ("mean_width", "brier")),
+        ]
+        for run in summary["runs"]
+        if (own := run["uncertainty"])
+    ]
+    columns = ["Level", "Coverage", "Its 95% interval", "Mean width", "Brier"]
+    note = "Coverage is the share of true totals within their interval. Brier is the probability's squared error."
+    return _table(summary, "Prediction intervals and probabilities", columns, rows, note)
+
+
+def _referrals(summary: Summary) -> Table:
+    rows = [
+        [
+            run["name"],
+            f"{point['kept']:.0%}",
+            str(point["n"]),
+            *(_figure(point[name]) for name in ("least_certainty", "screen_error")),
+            str(point["missed_positives"]),
+            _figure(point["mae"]),
+        ]
+        for run in summary["runs"]
+        for point in (run["uncertainty"]["risk_coverage"][::2] if run["uncertainty"] else ())
+    ]
+    header = ["Run", "Kept", "n", "Least certainty", "Wrong screens", "Missed positives", "MAE"]
+    note = "Among those kept, if the least certain go to a clinician. Certainty is the probability of the screen given."
+    return Table("Risk and coverage", header, rows, note)
 
 
 def _flips(summary: Summary) -> Table:
@@ -183,6 +219,10 @@ def _lead(run: Summary) -> list[str]:
 
 def _figure(value: float | None) -> str:
     return UNDEFINED if value is None else f"{value:.2f}"
+
+
+def _span(ends: Sequence[float] | None) -> str:
+    return f"{ends[0]:.2f} to {ends[1]:.2f}" if ends else UNDEFINED
 
 
 def _p(value: float | None) -> str:

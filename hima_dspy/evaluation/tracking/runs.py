@@ -54,7 +54,7 @@ def _log_study(
     from hima_dspy.evaluation.tracking.registry import link_prompts
     from hima_dspy.evaluation.tracking.spans import log_attempt
 
-    summary = _without_messages(comparison.summary())
+    summary = without_messages(comparison.summary())
     dataset = summary["dataset"]
     shared = {f"data_{key}": value for key, value in dataset.items()}
     shared |= {name: finished[0].settings[name] for name in ("version", "code_hash", "model")}
@@ -63,18 +63,18 @@ def _log_study(
     tags = {"mlflow.note.content": _description(summary), **({_SHARDS_TAG: shards} if shards else {})}
     title = f"{summary['title']}: {', '.join(run['name'] for run in summary['runs'])}"[:_MAX_TITLE_CHARACTERS]
     children = {}
-    with _run(store, title, started, tags) as parent:
+    with started_run(store, title, started, tags) as parent:
         floor = {f"floor/{name}": value for name, value in summary["floor"]["metrics"].items()}
-        _log(store, parent, shared, floor, {**result_files(summary), **comparison_plots(summary)})
+        log_contents(store, parent, shared, floor, {**result_files(summary), **comparison_plots(summary)})
         for each, figures in zip(finished, summary["runs"], strict=True):
             first = min(attempt.started_ns for attempt in each.attempts)
             last = max(attempt.ended_ns for attempt in each.attempts)
-            with _run(store, each.run.name, first, {_PARENT_TAG: parent}, last) as child:
+            with started_run(store, each.run.name, first, {_PARENT_TAG: parent}, last) as child:
                 files = {
                     _PREDICTIONS: predictions_csv(each.run, with_errors=False).encode(),
                     **run_plots(each.run, figures),
                 }
-                _log(store, child, shared | each.settings, _metrics(figures), files)
+                log_contents(store, child, shared | each.settings, run_metrics(figures), files)
                 link_prompts(store.client, child, each.planned)
                 for attempt in each.attempts:
                     log_attempt(store.client, store.experiment_id, child, each.run.name, attempt)
@@ -124,10 +124,15 @@ def logged_predictions(run_id: str) -> list[tuple[str, bytes]]:
 
 
 @contextmanager
-def _run(
-    store: Store, name: str, started_ns: int, tags: Mapping[str, str], ended_ns: int | None = None
+def started_run(
+    store: Store,
+    name: str,
+    started_ns: int,
+    tags: Mapping[str, str],
+    ended_ns: int | None = None,
+    command: str = "evaluate",
 ) -> Iterator[str]:
-    tags = {**tags, _FORMAT_TAG: str(FORMAT_VERSION), "mlflow.source.name": "hima-dspy evaluate"}
+    tags = {**tags, _FORMAT_TAG: str(FORMAT_VERSION), "mlflow.source.name": f"hima-dspy {command}"}
     run_id = store.client.create_run(store.experiment_id, started_ns // 10**6, tags, name).info.run_id
     status = "FAILED"
     try:
@@ -160,7 +165,7 @@ def _check_traces(store: Store, run_id: str, expected: int) -> None:
         raise TrackingError(f"MLflow stored only {stored} of a run's {expected} traces. See its warnings above.")
 
 
-def _log(
+def log_contents(
     store: Store, run_id: str, settings: Summary, figures: Mapping[str, float | None], files: Mapping[str, str | bytes]
 ) -> None:
     now = int(time.time() * 1000)
@@ -174,7 +179,7 @@ def _log(
         store.client.log_artifacts(run_id, folder)
 
 
-def _metrics(run: Summary) -> dict[str, float | None]:
+def run_metrics(run: Summary) -> dict[str, float | None]:
     """MLflow groups its charts by what comes before a slash."""
     figures = {"n": run["n"], "failed": run["failed"], **run["metrics"]}
     figures |= {f"p_value/{name}": value for name, value in run["p_values"].items()}
@@ -189,10 +194,12 @@ def _metrics(run: Summary) -> dict[str, float | None]:
             r"[^\w -]", lambda odd: f"_{ord(odd[0]):x}_", f"{group['column']} {group['value']}", flags=re.ASCII
         )[:200]
         figures |= {f"subgroup/{name}_{key}": group["metrics"][key] for key in ("mae", "pearson_r", "macro_f1")}
+    if spread := run["uncertainty"]:
+        figures |= {f"uncertainty/{name}": spread[name] for name in ("level", "coverage", "mean_width", "brier")}
     return figures | {"screens_flipped": run["flips"] and run["flips"]["share"]}
 
 
-def _without_messages(summary: Summary) -> dict[str, Any]:
+def without_messages(summary: Summary) -> dict[str, Any]:
     """An error can name files and speakers."""
     runs = [{**run, "failures": [{"id": each["id"]} for each in run["failures"]]} for run in summary["runs"]]
     return {**summary, "runs": runs}

@@ -1,6 +1,8 @@
 """Sentence embeddings, as sentence-transformers computes them: the mean over tokens, at unit length."""
 
+import threading
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 import torch
@@ -12,13 +14,17 @@ from hima_dspy.core.errors import ModelError
 from hima_dspy.models.embedded.checkpoint import find_checkpoint
 
 BATCH_SIZE = 32
-# What all-mpnet-base-v2 was built for. Callers pass single sentences, which are far shorter.
+# What all-mpnet-base-v2 was built for. Sentences are far shorter, and `document` splits what is longer.
 MAX_TOKENS = 384
+# For the special tokens, and for a word that is cut in two and then takes more.
+_SPARE_TOKENS = 16
 
 
 class SentenceEmbedder:
     def __init__(self, name: str) -> None:
         folder = find_checkpoint(name)
+        # The tokenizer keeps its padding and truncation as state, so threads must take turns.
+        self._lock = threading.Lock()
         transformers_logging.disable_progress_bar()
         transformers_logging.set_verbosity_error()
         try:
@@ -35,7 +41,19 @@ class SentenceEmbedder:
         for first in range(0, len(order), BATCH_SIZE):
             batch = order[first : first + BATCH_SIZE]
             texts = [sentences[index] for index in batch]
-            inputs = self._tokenizer(texts, padding=True, truncation=True, max_length=MAX_TOKENS, return_tensors="pt")
+            with self._lock:
+                inputs = self._tokenizer(
+                    texts, padding=True, truncation=True, max_length=MAX_TOKENS, return_tensors="pt"
+                )
             summed = (self._model(**inputs).last_hidden_state * inputs["attention_mask"].unsqueeze(-1)).sum(1)
             vectors[batch] = torch.nn.functional.normalize(summed).numpy()
         return vectors
+
+    def document(self, text: str) -> NDArray[np.float32]:
+        """A text of any length: the mean of its equal parts, each short enough to be read whole."""
+        with self._lock:
+            spans = self._tokenizer(text, add_special_tokens=False, return_offsets_mapping=True)["offset_mapping"]
+        count = -(-len(spans) // (MAX_TOKENS - _SPARE_TOKENS))
+        cuts = [0, *(spans[part * len(spans) // count][0] for part in range(1, count)), len(text)]
+        mean = self([text[start:end] for start, end in pairwise(cuts)]).mean(0)
+        return np.asarray(mean / np.linalg.norm(mean), np.float32)

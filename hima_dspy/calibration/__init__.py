@@ -1,0 +1,1 @@
+"""From frozen traces and labels to calibrated scores. Nothing here calls a model or changes a trace."""

@@ -1,0 +1,138 @@
+"""Applying a calibrator to a frozen trace."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from hima_dspy.calibration.candidates import EMBEDDING
+from hima_dspy.calibration.features import trace_features
+from hima_dspy.calibration.scale import Array, Label, Scale
+from hima_dspy.calibration.stored import StoredCalibrator
+from hima_dspy.calibration.uncertainty import Uncertainty
+from hima_dspy.core.errors import UsageError
+from hima_dspy.core.frozen import Frozen
+from hima_dspy.core.interview import Interview
+from hima_dspy.core.method import Method
+from hima_dspy.core.phq8 import CUT_OFF, Item
+from hima_dspy.core.trace import ModelInfo, Trace
+
+# From a text of any length to one vector of unit length.
+Embed = Callable[[str], Array]
+
+PROBE = "I slept well last night, but I have been tired and a little low this week."
+# Another machine's arithmetic moves a vector far less than this, and another model far more.
+_PROBE_TOLERANCE = 0.02
+
+
+class Calibrated(Frozen):
+    """A statistical estimate. Unlike a raw score, no quote stands behind it."""
+
+    total: int
+    screen_positive: bool
+    interval: tuple[int, int] | None
+    level: float
+    probability_positive: float | None
+    items: dict[Item, int] | None
+    """Null if only totals were fitted."""
+    label: Label
+    """The questionnaire whose total is estimated."""
+    max_total: int
+    calibrator: str = ""
+    unfamiliar: bool = False
+    """Whether the interview is far from those in the fit."""
+    warnings: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, outputs: Array, scale: Scale, uncertainty: Uncertainty, **about: Any) -> Self:
+        scores, estimate = scale.rounded(outputs).tolist(), float(scale.clipped(outputs).sum())
+        total = sum(scores)
+        return cls(
+            total=total,
+            screen_positive=total >= CUT_OFF,
+            interval=uncertainty.interval(estimate, total, scale.max_total),
+            level=uncertainty.level,
+            probability_positive=uncertainty.probability(estimate),
+            items=dict(zip(Item, scores, strict=True)) if scale.target == "items" else None,
+            label=scale.label,
+            max_total=scale.max_total,
+            **about,
+        )
+
+
+@dataclass(frozen=True)
+class Assessment:
+    """A trace, unchanged, beside its calibrated result."""
+
+    trace: Trace
+    calibrated: Calibrated
+
+    def summary(self) -> dict[str, Any]:
+        """The result as `assess --calibrator REF --json` prints it."""
+        return {**self.trace.summary(), "calibrated": self.calibrated.model_dump(mode="json")}
+
+
+class Calibrator:
+    def __init__(self, stored: StoredCalibrator, embed: Embed | None = None) -> None:
+        self.stored, self.id, self._embed = stored, stored.id, embed
+        self.title = f"The calibrator {self.id}"
+        if stored.embedding and not (embed and is_same_embedder(stored, embed)):
+            raise UsageError(
+                f"{self.title} was fitted with the embedder {stored.embedding.embedder}, which now gives other "
+                "vectors. Give the original with --embedder, or fit it again."
+            )
+
+    def check_program(self, method: Method, prompt_hashes: Mapping[str, str]) -> None:
+        own = self.stored.method
+        if changed := [key for key, value in own if key != "name" and getattr(method, key) != value]:
+            raise UsageError(
+                f"{self.title} was fitted for the method {own.name}, and {method.name} differs in: "
+                f"{', '.join(changed)}. Use that method, or fit it again."
+            )
+        self.stored.fitted.check_prompts(prompt_hashes, self.title)
+
+    def check_model(self, model: ModelInfo) -> list[str]:
+        return self.stored.fitted.check_model(model, self.title)
+
+    def apply(self, trace: Trace) -> Calibrated:
+        """Refuses a trace of another model, method or prompts."""
+        stored, provenance = self.stored, trace.provenance
+        self.check_program(provenance.method, provenance.prompt_hashes)
+        warnings = [*self.check_model(provenance.model), *stored.cautions]
+        if differences := stored.familiar.differences(trace):
+            warnings.append(
+                f"This interview is unlike those that the calibrator was fitted on ({'; '.join(differences)}). "
+                "Do not rely on its calibrated total, interval or probability."
+            )
+        if not trace.profile.has_evidence and not stored.embedding:
+            warnings.append("No evidence was found, so the calibrated total is what such people usually scored.")
+        if stored.fitted.has_read(trace.interview):
+            warnings.append("The calibrator was fitted on this very interview, so it has seen the answer.")
+        about = {"calibrator": self.id, "unfamiliar": bool(differences), "warnings": warnings}
+        return Calibrated.of(self._outputs(trace), stored.scale, stored.uncertainty, **about)
+
+    def beside(self, trace: Trace) -> Assessment:
+        return Assessment(trace, self.apply(trace))
+
+    def _outputs(self, trace: Trace) -> Array:
+        stored, features = self.stored, trace_features(trace)
+        if stored.embedding and self._embed:
+            vector = self._embed(participants_words(trace.interview))
+            features[EMBEDDING] = float(vector @ np.array(stored.embedding.weights)) + stored.embedding.intercept
+        try:
+            features |= {name: min(max(features[name], low), high) for name, (low, high) in stored.limits.items()}
+            lines = [stored.regressors[output] for output in stored.scale.outputs]
+            return np.array([each.intercept + sum(features[k] * w for k, w in each.weights.items()) for each in lines])
+        except KeyError:
+            raise UsageError(f"{self.title} uses a feature that this hima-dspy lacks. Upgrade to use it.") from None
+
+
+def participants_words(interview: Interview) -> str:
+    """The interviewer's are left out, since which questions were asked can give the label away."""
+    return " ".join(unit.answer for unit in interview.units)
+
+
+def is_same_embedder(stored: StoredCalibrator, embed: Embed) -> bool:
+    own, given = np.array(stored.embedding.probe if stored.embedding else ()), embed(PROBE)
+    return own.shape == given.shape and bool(np.linalg.norm(own - given) < _PROBE_TOLERANCE)

@@ -1,0 +1,122 @@
+"""A trace as named numbers. None holds any text, and none comes from a risk flag, which is never scored."""
+
+from collections import Counter
+from math import log1p
+from statistics import fmean
+from typing import get_args
+
+from hima_dspy.core.evidence import Polarity, records_by_item
+from hima_dspy.core.judgment import Check, Distribution, Judgment, Sufficiency, revised
+from hima_dspy.core.phq8 import MAX_SCORE, Item
+from hima_dspy.core.profile import Status
+from hima_dspy.core.text import words
+from hima_dspy.core.trace import Trace
+
+# Raise it when a name changes its meaning, since stored weights would then be misapplied.
+FEATURES_VERSION = 1
+
+Features = dict[str, float]
+
+
+def trace_features(trace: Trace) -> Features:
+    paper = paper_features(trace)
+    return paper | _richer_features(trace, paper)
+
+
+def paper_features(trace: Trace) -> Features:
+    """21 for each item and 14 for the interview. The paper describes its own, and does not list them."""
+    features: Features = {}
+    for first, second in zip(trace.provisional, revised(trace.provisional, trace.revision), strict=True):
+        features |= {f"{first.item}.{name}": value for name, value in _of_item(trace, first, second).items()}
+    checks = Counter(finding.check for finding in trace.findings)
+    cues = [len(unit.audio_cues) for unit in trace.interview.units]
+    return features | {
+        "unit_count": len(trace.interview.units),
+        "provisional_total": sum(judgment.score for judgment in trace.provisional),
+        "verified_total": trace.total,
+        **{f"{check}_count": checks[check] for check in get_args(Check)},
+        "rerun_count": len(trace.revision.requests) if trace.revision else 0,
+        "has_audio": any(cues),
+        "cue_count": sum(cues),
+        "mean_cue_count": fmean(cues),
+        "max_cue_count": max(cues),
+        "cued_share": fmean(map(bool, cues)),
+    }
+
+
+def is_open_ended(name: str) -> bool:
+    """Whether the feature grows with the length of an interview, where a score stays on its scale."""
+    return name.endswith("_count")
+
+
+def word_count(trace: Trace) -> int:
+    return sum(len(words(unit.answer)) for unit in trace.interview.units)
+
+
+def _of_item(trace: Trace, first: Judgment, second: Judgment) -> Features:
+    item = first.item
+    records, verified = records_by_item(trace.bundles)[item], trace.items[item].score
+    relevances = [record.relevance for record in records] or [0.0]
+    polarities = Counter(record.polarity for record in records)
+    return {
+        "provisional": first.score,
+        "revised": second.score,
+        "verified": verified,
+        "revision_change": second.score - first.score,
+        "reconstruction_change": verified - second.score,
+        "confidence_before": first.confidence or 0,
+        "confidence_after": second.confidence or 0,
+        "sufficiency": get_args(Sufficiency).index(second.sufficiency),
+        "missing_frequency": second.missing_frequency,
+        "missing_time": second.missing_time,
+        **{f"{polarity}_record_count": polarities[polarity] for polarity in get_args(Polarity)},
+        "max_relevance": max(relevances),
+        "mean_relevance": fmean(relevances),
+        "fallback": any(record.source == "lexical" for record in records),
+        "supporting_citation_count": len(second.supporting),
+        "contradicting_citation_count": len(second.contradicting),
+        "cue_count": sum(len(record.audio_cues) for record in records),
+        "finding_count": sum(finding.item == item for finding in trace.findings),
+        "targeted": bool(trace.revision and item in trace.revision.targeted),
+    }
+
+
+def _richer_features(trace: Trace, paper: Features) -> Features:
+    last = {step.item: step.distribution for step in revised(trace.provisional, trace.revision)}
+    last |= {amendment.item: amendment.distribution for amendment in trace.amendments}
+    features: Features = {}
+    for item, result in trace.items.items():
+        shares = _shares(last[item], result.score)
+        features |= {f"{item}.p{score}": share for score, share in enumerate(shares)}
+        features |= {f"{item}.{status}": result.status == status for status in get_args(Status)}
+        features[f"{item}.expected"] = _expected(shares)
+
+    def strength(polarity: Polarity) -> float:
+        """Each item counts once, by its best link, so that this does not grow with an interview's length."""
+        links = [link for link in trace.links if link.polarity == polarity]
+        return sum(max((link.relevance for link in links if link.item == item), default=0) for item in Item)
+
+    statuses = Counter(result.status for result in trace.items.values())
+    return features | {
+        "expected_total": sum(features[f"{item}.expected"] for item in Item),
+        "provisional_expected_total": sum(
+            _expected(_shares(each.distribution, each.score)) for each in trace.provisional
+        ),
+        "highest_score": max(paper[f"{item}.verified"] for item in Item),
+        "highest_expected": max(features[f"{item}.expected"] for item in Item),
+        **{f"{status}_items": statuses[status] for status in get_args(Status)},
+        "supporting_strength": strength("supporting"),
+        "contradicting_strength": strength("contradicting"),
+        "log_word_count": log1p(word_count(trace)),
+    }
+
+
+def _shares(distribution: Distribution | None, score: int) -> list[float]:
+    """Where the model gave no probabilities, all the weight is on its score."""
+    if distribution and (whole := sum(distribution)):
+        return [share / whole for share in distribution]
+    return [float(each == score) for each in range(MAX_SCORE + 1)]
+
+
+def _expected(shares: list[float]) -> float:
+    return sum(score * share for score, share in enumerate(shares))

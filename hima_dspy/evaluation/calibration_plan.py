@@ -1,0 +1,74 @@
+"""Which splits a calibration fits on, selects on and is evaluated on, and whether it fits items or totals."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from hima_dspy.calibration.examples import Labelled
+from hima_dspy.calibration.fitting import MIN_PEOPLE
+from hima_dspy.calibration.scale import Label, Scale
+from hima_dspy.core.errors import UsageError
+from hima_dspy.core.phq8 import Item
+from hima_dspy.evaluation.split_uses import is_test
+from hima_dspy.ingest.datasets.records import Dataset
+from hima_dspy.ingest.datasets.splits import split_name
+
+TARGETS = ("auto", "items", "total")
+
+
+@dataclass(frozen=True)
+class Splits:
+    train: str
+    dev: str | None
+    held_out: str | None
+
+    @property
+    def fitted(self) -> list[str]:
+        return [self.train, self.dev] if self.dev else [self.train]
+
+
+def choose_splits(
+    dataset: Dataset, train: str | None, dev: str | None, train_only: bool, held_out: str | None, notes: list[str]
+) -> Splits:
+    if dev and train_only:
+        raise UsageError("--train-only selects by cross-validation, so it does not go with --dev.")
+    train, dev, held_out = (dataset.split(name)[0].split if name else None for name in (train, dev, held_out))
+    if not train:
+        if "train" not in dataset.splits and len(dataset.splits) > 1:
+            raise UsageError(f"The data set has no train split. Name one with --train: {', '.join(dataset.splits)}.")
+        train = "train" if "train" in dataset.splits else dataset.splits[0]
+    if not (dev or train_only or train == "dev"):
+        if any(person.split == "dev" and person.gold for person in dataset.people):
+            dev = "dev"
+        else:
+            notes.append("There is no labelled dev split, so selection is by cross-validation.")
+    splits = Splits(train, dev, held_out)
+    if tests := [name for name in splits.fitted if is_test(split_name(name))]:
+        raise UsageError(
+            f"Fitting on the split '{tests[0]}' would leave nothing to test on. Fit on other people, and give this "
+            "split to --evaluate-on."
+        )
+    if train == dev:
+        raise UsageError(f"--train and --dev are both '{train}'. To use one split, pass --train-only.")
+    if held_out in splits.fitted:
+        remedy = "Add --train-only, or choose another split." if held_out == dev else "Choose another split."
+        raise UsageError(f"The calibrator is fitted on '{held_out}', so --evaluate-on would flatter it. {remedy}")
+    return splits
+
+
+def choose_scale(target: str, label: Label, known_items: Sequence[int], notes: list[str]) -> Scale:
+    """`known_items` has, for each interview, how many of its item labels are known."""
+    whole = sum(count == len(Item) for count in known_items)
+    can_fit_items = label == "PHQ-8" and whole >= max(MIN_PEOPLE, len(known_items) / 2)
+    if target == "items" and not can_fit_items:
+        raise UsageError(
+            f"--target items needs PHQ-8 labels, with all the items for half of the people and at least {MIN_PEOPLE}. "
+            f"These are {label}, with items for {whole} of {len(known_items)}. Use --target total."
+        )
+    if target == "auto" and not can_fit_items:
+        notes.append(f"{whole} of {len(known_items)} people have PHQ-8 item labels, so only the total is calibrated.")
+    return Scale("items" if can_fit_items and target != "total" else "total", label)
+
+
+def count_people(labelled: Sequence[Labelled], *, in_dev: bool) -> int:
+    in_train = {each.person for each in labelled if not each.is_dev}
+    return len({each.person for each in labelled} - in_train if in_dev else in_train)

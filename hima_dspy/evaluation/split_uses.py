@@ -1,0 +1,62 @@
+"""A lasting count of the uses of each test split, since every look at one makes the next result less honest."""
+
+import json
+import os
+import re
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, Self
+from uuid import uuid4
+
+from platformdirs import user_state_path
+
+from hima_dspy.core.errors import UsageError
+from hima_dspy.core.files import write_private
+from hima_dspy.core.frozen import fingerprint
+from hima_dspy.ingest.datasets.records import Dataset
+
+FORMAT_VERSION = 1
+_VARIABLE = "HIMA_STATE_DIR"
+
+
+def is_test(split: str) -> bool:
+    """Also "test2" and "site-b test", but not "pretest"."""
+    return bool(re.search(r"(?<![a-z])test(?:ing|set)?(?![a-z])", split))
+
+
+@dataclass(frozen=True)
+class SplitUses:
+    """One file for each use, so that tasks on a shared file system need no lock. It is kept apart from the cache."""
+
+    split: str
+    folder: Path
+
+    @classmethod
+    def of(cls, dataset: Dataset, split: str) -> Self | None:
+        """None unless it is a test split. A table's is known by its ids and labels, so a copy counts as the same."""
+        if not is_test(split):
+            return None
+        people = sorted((each.id, each.gold.total) for each in dataset.split(split) if each.gold)
+        key = fingerprint(people)[:16] if dataset.kind == "table" else f"{dataset.kind}-{fingerprint(split)[:8]}"
+        state = Path(os.environ.get(_VARIABLE) or user_state_path("hima-dspy")).expanduser()
+        return cls(split, state / "test-uses" / key)
+
+    def record(self, about: dict[str, Any], study: str | None = None) -> None:
+        """Before anyone is scored, so that an interrupted run counts. Records of one `study` are one use."""
+        content = {"format_version": FORMAT_VERSION, "time": datetime.now(UTC).isoformat(timespec="seconds"), **about}
+        try:
+            write_private(self.folder / f"{study or uuid4().hex}.{uuid4().hex[:8]}.json", json.dumps(content) + "\n")
+        except OSError as error:
+            raise UsageError(
+                f"Each use of a test split is logged, and {self.folder} cannot be written: {error.strerror}. "
+                f"Set {_VARIABLE} to a folder that lasts."
+            ) from None
+
+    def count(self) -> int:
+        return len({file.name.partition(".")[0] for file in self.folder.glob("[!.]*.json")})
+
+    def note(self) -> str:
+        count = self.count()
+        warning = " Results that guided any choice no longer come from unseen people." if count > 1 else ""
+        return f"The split '{self.split}' has been used {'once' if count == 1 else f'{count} times'}.{warning}"

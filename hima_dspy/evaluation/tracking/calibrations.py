@@ -1,0 +1,67 @@
+"""A calibration as a run, and its calibrator as an MLflow model that holds JSON and no pickle."""
+
+import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
+
+import mlflow
+from mlflow.entities import LoggedModelOutput
+
+from hima_dspy._version import __version__
+from hima_dspy.calibration.stored import FILE_NAME, StoredCalibrator
+from hima_dspy.evaluation.calibration_results import CROSS_VALIDATED, summary_files
+from hima_dspy.evaluation.plots import run_plots
+from hima_dspy.evaluation.tracking.model_files import MODEL_NAME
+from hima_dspy.evaluation.tracking.runs import log_contents, run_metrics, started_run, without_messages
+from hima_dspy.evaluation.tracking.store import Store
+
+if TYPE_CHECKING:
+    from hima_dspy.evaluation.calibration_results import CalibrationResults
+
+_LOADER = "hima_dspy.evaluation.tracking.pyfunc"
+
+
+def log_calibration(store: Store, results: "CalibrationResults") -> dict[str, str]:
+    summary = results.summary()
+    summary |= {name: without_messages(summary[name]) for name in results.parts}
+    summary |= {"failures": [{"id": each["id"]} for each in summary["failures"]], "errors": []}
+    dataset, about = summary[CROSS_VALIDATED]["dataset"], summary["calibrator"]
+    settings = {f"data_{key}": value for key, value in dataset.items()} | {"version": __version__}
+    settings |= {key: value for key, value in about.items() if key != "ref"} | {
+        "selected_on": summary["selection"]["on"]
+    }
+    figures: dict[str, float | None] = {}
+    files = summary_files(summary)
+    for name, part in results.parts.items():
+        for side, run in zip(("raw", "calibrated"), summary[name]["runs"], strict=True):
+            figures |= {f"{name}/{side}/{key}": value for key, value in run_metrics(run).items()}
+        files |= {f"{name}.{file}": plot for file, plot in run_plots(part.runs[1], summary[name]["runs"][1]).items()}
+    title = f"Calibrator {about['id']}: {dataset['name']}"
+    with store.writing(), started_run(store, title, time.time_ns(), {}, command="calibrate") as run_id:
+        log_contents(store, run_id, settings, figures, files)
+        model_id = _log_model(store, run_id, results.stored)
+    return {"uri": store.shown_uri, "run_id": run_id, "model_uri": f"models:/{model_id}"}
+
+
+def _log_model(store: Store, run_id: str, stored: StoredCalibrator) -> str:
+    """Through the client, since MLflow's own `log_model` would act on the caller's active run."""
+    model_id = str(store.client.create_logged_model(store.experiment_id, MODEL_NAME, run_id).model_id)
+    status = "FAILED"
+    try:
+        with TemporaryDirectory() as folder:
+            Path(folder, FILE_NAME).write_text(stored.text(), encoding="utf-8")
+            mlflow.pyfunc.save_model(
+                str(Path(folder, MODEL_NAME)),
+                loader_module=_LOADER,
+                data_path=str(Path(folder, FILE_NAME)),
+                mlflow_model=mlflow.models.Model(run_id=run_id, model_id=model_id),
+                # Given outright, since inferring them starts another Python.
+                pip_requirements=[f"hima-dspy{'[embedded]' if stored.embedding else ''}>={__version__}"],
+            )
+            store.client.log_model_artifacts(model_id, str(Path(folder, MODEL_NAME)))
+        status = "READY"
+    finally:
+        store.client.finalize_logged_model(model_id, status)
+    store.client.log_outputs(run_id, [LoggedModelOutput(model_id, 0)])
+    return model_id
