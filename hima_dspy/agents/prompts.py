@@ -26,6 +26,8 @@ _ROLES = ("grounding", "specialist", "auditor", "aggregator")
 # Each of these files holds several agents.
 _BASELINES = ("direct", "mdagents", "agentmental")
 TEMPLATE_FILES = tuple(f"{name}.yaml" for name in ("shared", *_ROLES, *_BASELINES))
+# Ten times as fast where it is built in, which tells on a file of demonstrations.
+_SAFE_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 # YAML takes these for line breaks, and gives them back unchanged only from within double quotes.
 _ODD_BREAKS = frozenset("\x85\u2028\u2029")
 
@@ -145,7 +147,7 @@ def _read_folder(folder: Traversable) -> dict[str, Any]:
         )
     for file in found:
         try:
-            content[file.name.removesuffix(".yaml")] = yaml.safe_load(file.read_bytes()) or {}
+            content[file.name.removesuffix(".yaml")] = yaml.load(file.read_bytes(), _SAFE_LOADER) or {}
         except (yaml.YAMLError, OSError) as error:
             mark = getattr(error, "problem_mark", None)
             raise PromptError(f"{file} cannot be read as YAML{f' at line {mark.line + 1}' if mark else ''}.") from None

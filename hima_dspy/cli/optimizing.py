@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from hima_dspy.cli.evaluation import _draw, _progress, _reporting_errors
+from hima_dspy.cli.evaluation import _draw, _progress, _reporting_errors, note_flags_and_run
 from hima_dspy.cli.terminal import console, note, print_json, printable, route_logs
 from hima_dspy.evaluation.optimization.api import optimize
 from hima_dspy.evaluation.tables import HEADINGS, UNDEFINED, Summary, Table
@@ -32,8 +32,7 @@ def run_optimize(
         note(message)
     note(f"To use it: --prompts {summary['variant']}")
     note("SENSITIVE: the variant may quote participants. Keep it as private as their interviews.")
-    if tracked := summary["mlflow"]:
-        note(f"Logged as MLflow run {tracked['run_id']}. To see it: mlflow ui --backend-store-uri {tracked['uri']}")
+    note_flags_and_run(summary["risk_flagged"], summary["mlflow"])
     has_failures = summary["dataset"]["unreadable"] or (dev and (dev["before"]["failed"] or dev["after"]["failed"]))
     sys.exit(1 if summary["errors"] or has_failures else 0)
 
@@ -50,8 +49,8 @@ def _roles(summary: Summary) -> Table:
     ]
     if summary["proposer"]:
         lines.append(
-            f"Used {budget['proposals_used']} of {budget['proposals']} proposals, "
-            f"of which {budget['proposals_useless']} held nothing usable."
+            f"Used {budget['proposals_used']} of {budget['proposals']} proposals; "
+            f"{budget['proposals_useless']} were of no use."
         )
     if budget["stopped_by"]:
         lines.append(f"The limit on {budget['stopped_by']} ended the search.")

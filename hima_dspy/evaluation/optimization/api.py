@@ -1,14 +1,14 @@
 """The public functions of optimization. DSPy loads only when one is called."""
 
-import os
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from hima_dspy import defaults
 from hima_dspy.core.errors import HimaError, UsageError
 from hima_dspy.core.method import BASELINES, Method
-from hima_dspy.evaluation.api import CACHE_FOLDER, _listed, evaluate
+from hima_dspy.evaluation.api import _listed, call_cache, evaluate
 from hima_dspy.evaluation.optimization import limits
 from hima_dspy.ingest.datasets.records import GoldRule
 from hima_dspy.ingest.datasets.splits import split_name
@@ -57,18 +57,17 @@ def optimize(
     """
     from hima_dspy.agents.program import HimaProgram
     from hima_dspy.api import turn_recovery
-    from hima_dspy.evaluation import sample
-    from hima_dspy.evaluation.call_cache import CallCache
     from hima_dspy.evaluation.optimization.budget import Budget
     from hima_dspy.evaluation.optimization.choice import choose_optimizer, choose_roles
     from hima_dspy.evaluation.optimization.job import Job
     from hima_dspy.evaluation.optimization.models import load_models
-    from hima_dspy.evaluation.optimization.people import TRAIN, read_train, validation_size
+    from hima_dspy.evaluation.optimization.people import TRAIN, check_apart, examples_of, validation_size
     from hima_dspy.evaluation.optimization.report import before_and_after, conclude
     from hima_dspy.evaluation.optimization.variant import Destination, base_files
     from hima_dspy.evaluation.plan import plan_runs
     from hima_dspy.evaluation.preflight import check_runs
     from hima_dspy.evaluation.publishing import open_store
+    from hima_dspy.evaluation.study import read_study
     from hima_dspy.ingest.datasets.loading import load_dataset
     from hima_dspy.models.adapter import HimaAdapter
 
@@ -94,11 +93,15 @@ def optimize(
     for split, remedy in [(TRAIN, "Prompts are optimized on that alone"), *[(DEV, "Add one, or pass --no-dev")] * dev]:
         if split not in data.splits:
             raise UsageError(f"The data set has no {split} split, only: {', '.join(data.splits)}. {remedy}.")
-    if dev:
-        sample.labelled_people(data, DEV, dev_limit, [])
     destination = Destination.checked(out, choice.name, planned.prompts.name, overwrite)
-    examples, unreadable = read_train(data, train_limit, turn_recovery(inventory, embedder), progress, notes)
-    described = {"name": Path(dataset).resolve().name, "kind": data.kind, "split": TRAIN, "label": data.label}
+    recover = turn_recovery(inventory, embedder)
+    read = partial(read_study, Path(dataset), data, [planned], subgroups=(), recover=recover, progress=progress)
+    train = read(TRAIN, limit=train_limit)
+    notes += [f"On train: {note}" for note in train.notes]
+    examples, earlier = examples_of(train, notes), planned.prompts.fitted
+    seen = tuple(dict.fromkeys([*(earlier.people if earlier else ()), *train.seen]))
+    if dev:
+        check_apart(seen, read(DEV, limit=dev_limit))
     job = Job(
         choice=choice,
         method=planned.harness,
@@ -106,7 +109,8 @@ def optimize(
         base_files=base_files(prompts),
         roles=chosen,
         examples=examples,
-        dataset={**described, "people": len(examples), "unreadable": len(unreadable)},
+        seen=seen,
+        dataset={**train.dataset, "people": len(examples), "unreadable": len(train.subjects) - len(examples)},
         validation=validation_size(choice, len(examples), budget, validation),
         demos=demos,
         seed=seed,
@@ -119,8 +123,7 @@ def optimize(
     if track:
         # A wrong address should cost seconds, not the search.
         open_store()
-    folder = (os.environ.get("HIMA_CACHE_DIR") or CACHE_FOLDER) if cache is True else cache
-    summary = job.carry_out(lm, proposer, CallCache(Path(folder).expanduser() if folder else None), progress)
+    summary = job.carry_out(lm, proposer, call_cache(cache), progress)
     progress(f"Wrote {summary['variant']}", 0, 0, None)
     if dev:
         try:
@@ -144,6 +147,7 @@ def optimize(
         else:
             summary["dev"] = before_and_after(evaluation, planned.name, f"{planned.method}+{summary['name']}")
             summary["notes"] += [f"On dev: {note}" for note in evaluation["notes"]]
+            summary["risk_flagged"] += sorted({person for run in evaluation["runs"] for person in run["risk_flagged"]})
             summary["errors"] += evaluation["errors"]
     conclude(summary, track=track, log_text=log_text)
     return summary

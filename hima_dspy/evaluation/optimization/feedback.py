@@ -90,7 +90,8 @@ def _judged(
     changes: Sequence[ScoreChange], before: Sequence[Judgment], gold_total: int, gold_items: Mapping[Item, int]
 ) -> list[tuple[ScoreChange, bool]]:
     """Whether each change came closer to the item's label or, lacking one, to the total."""
-    total, judged = sum(each.score for each in before), []
+    total: int = sum(each.score for each in before)
+    judged = []
     for change in changes:
         step = change.after - change.before
         gap = gold_items[change.item] - change.before if change.item in gold_items else gold_total - total

@@ -30,6 +30,8 @@ class Job:
     base_files: dict[str, bytes]
     roles: Sequence[str]
     examples: Sequence[Any]
+    seen: tuple[Seen, ...]
+    """All who are on offer, since their labels shape the choice of those who are run; and whom the base saw."""
     dataset: dict[str, Any]
     validation: int
     demos: int
@@ -43,7 +45,7 @@ class Job:
         budget, adapter = self.budget, BudgetedAdapter(calls, self.budget)
         model, notes = adapter.describe(lm), list(self.notes)
         if self.base.fitted:
-            notes += self.base.fitted.check_model(model, f"The variant '{self.base.name}'")
+            notes += self.base.fitted.check_model(model, f"The prompt variant '{self.base.name}'")
 
         def show_progress() -> None:
             progress(f"Optimizing with {self.choice.name}", budget.runs_used, budget.runs, None)
@@ -63,7 +65,7 @@ class Job:
             optimizer=self.choice.name,
             method=self.method.name,
             roles=best,
-            fitted=Fitted(people=self._seen(), model=model, prompts=self.base.name, prompt_hashes=hashes),
+            fitted=Fitted(people=self.seen, model=model, prompts=self.base.name, prompt_hashes=hashes),
         )
         folder = self.destination.write(variant_files(self.base_files, tuning))
         return {
@@ -81,15 +83,8 @@ class Job:
             "dataset": self.dataset,
             **search_figures(search, start, best),
             "dev": None,
+            "risk_flagged": sorted(trials.risk_flagged),
             "notes": notes + search_notes(search, start, best),
             "errors": [],
             "mlflow": None,
         }
-
-    def _seen(self) -> tuple[Seen, ...]:
-        """All who were on offer, since their labels shaped the choice of those who were run."""
-        own = [
-            Seen.of(each.interview.id, each.interview, self.dataset["kind"], self.dataset["name"])
-            for each in self.examples
-        ]
-        return tuple(dict.fromkeys([*(self.base.fitted.people if self.base.fitted else ()), *own]))

@@ -1,10 +1,8 @@
 """MIPROv2: a Bayesian search over each role's instructions and sets of demonstrations."""
 
-from itertools import cycle
 from typing import Any
 
 import dspy
-from dspy.propose.grounded_proposer import TIPS
 
 from hima_dspy.agents.parallel import overlapping
 from hima_dspy.evaluation.optimization.feedback import feedback
@@ -19,7 +17,6 @@ MAX_PROPOSALS_PER_ROLE = 5
 BOOTSTRAP_SHARE = 4
 # A trial that repeats a candidate is free, so more are asked for than the budget pays for.
 SPARE_TRIALS = 3
-_TIPS = [TIPS[name] for name in ("simple", "description", "none", "creative")]
 
 
 def mipro(search: Search) -> Any:
@@ -60,12 +57,14 @@ class _BrieflyProposing(dspy.MIPROv2):  # type: ignore[misc]
         runs = sorted(overlapping(run, trainset, self._search.threads), key=lambda each: closeness(*each[:2]))
         predictors = program.predictors()
         proposed = {index: [each.signature.instructions] for index, each in enumerate(predictors)}
-        for turn, tip in zip(range(MAX_PROPOSALS_PER_ROLE), cycle(_TIPS)):
+        for turn in range(MAX_PROPOSALS_PER_ROLE):
             # The last roles are the cheapest to try, since the calls before them are cached.
             for index, predictor in reversed(list(enumerate(predictors))):
-                cases = [feedback(*each, predictor.signature) for *each, called in runs if predictor in called]
+                cases = [
+                    feedback(gold, result, predictor.signature) for gold, result, called in runs if predictor in called
+                ]
                 if cases:
                     first, own = turn * CASES_SHOWN % len(cases), proposed[index][0]
-                    new = self._search.proposer.propose(own, own, cases[first:] + cases[:first], tip)
+                    new = self._search.proposer.propose(own, own, cases[first:] + cases[:first])
                     proposed[index] += [new] if new and new not in proposed[index] else []
         return proposed

@@ -6,36 +6,33 @@ from itertools import zip_longest
 from typing import Any
 
 from hima_dspy.core.errors import InputError, UsageError
+from hima_dspy.core.fitted import Seen
 from hima_dspy.core.phq8 import CUT_OFF
-from hima_dspy.evaluation import sample
 from hima_dspy.evaluation.optimization.choice import Choice
 from hima_dspy.evaluation.optimization.metric import labelled_example
-from hima_dspy.evaluation.study import Progress
-from hima_dspy.ingest.datasets.records import Dataset
-from hima_dspy.ingest.reader import Recover
+from hima_dspy.evaluation.study import Study
 
 TRAIN = "train"
 # By default the budget pays for about this many passes over the validation people.
 VALIDATION_PASSES = 6
 
 
-def read_train(
-    dataset: Dataset, limit: int | None, recover: Recover, progress: Progress, notes: list[str]
-) -> tuple[list[Any], list[str]]:
-    """Examples, and the ids of those who cannot be read."""
-    people, examples, unreadable = sample.labelled_people(dataset, TRAIN, limit, notes), [], []
-    for done, person in enumerate(people, 1):
-        subject = sample.read_subject(person, {}, recover)
-        if subject.interview:
-            examples.append(labelled_example(subject.interview, subject.gold.total, subject.gold.items))
-        else:
-            unreadable.append(subject.id)
-        progress("Reading", done, len(people), None)
-    if not examples:
+def examples_of(train: Study, notes: list[str]) -> list[Any]:
+    if not (readable := [(each.interview, each.gold) for each in train.subjects if each.interview]):
         raise InputError("Nobody in the train split can be read. 'hima-dspy data' says why.")
-    if unreadable:
+    if unreadable := [each.id for each in train.subjects if not each.interview]:
         notes.append(f"Left out, since they cannot be read: {', '.join(unreadable)}. 'hima-dspy data' says why.")
-    return examples, unreadable
+    return [labelled_example(interview, gold.total, gold.items) for interview, gold in readable]
+
+
+def check_apart(seen: Sequence[Seen], dev: Study) -> None:
+    """`evaluate` would refuse them too, but only after the search."""
+    marks = {mark for person in seen for mark in person.marks}
+    if both := [person.id for person in dev.seen if person.marks & marks]:
+        raise UsageError(
+            f"{len(both)} people in dev, such as {both[0]}, are also among those that the prompts are fitted on. "
+            "Take them out of one split, or pass --no-dev."
+        )
 
 
 def validation_size(choice: Choice, people: int, runs: int, wanted: int | None) -> int:

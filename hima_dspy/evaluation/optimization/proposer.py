@@ -5,9 +5,10 @@ A whole rewrite would take a small model minutes, and could drop what the metric
 
 import re
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
+from dspy.propose.grounded_proposer import TIPS
 from dspy.utils.exceptions import LMError
 
 from hima_dspy.core.errors import HimaError, ModelError
@@ -25,10 +26,15 @@ from hima_dspy.models.markers import defuse
 CASES_SHOWN = 3
 EMBEDDED_TOKENS = 96
 MAX_SENTENCES = {"score": 2, "generate": 6}
-MIN_SENTENCE_WORDS, MAX_SENTENCE_WORDS = 4, 80
+PHRASE_WORDS = 4
+MAX_SENTENCE_WORDS = 80
+# A sentence with more of its phrases in the request than this is an echo of the instructions, or of a participant.
+MAX_ECHOED = 0.6
 # A proposal rests on several people, so it is cached under this name in place of one person's.
 CACHED_AS = "optimizer proposals"
 
+# They vary the requests, which a model at temperature 0 would otherwise answer alike.
+_TIPS = [TIPS[name] for name in ("none", "simple", "description", "creative")]
 _THOUGHTS = re.compile(r"<think>.*?(?:</think>|\Z)", re.DOTALL)
 _MARKUP = re.compile(r"^\s*(?:```.*|#.*|[-*•]\s|\d+[.)]\s)|\*\*|</?\w+>", re.MULTILINE)
 _LABEL = re.compile(r"^(?:\w+ ){0,2}advice:\s*", re.IGNORECASE)
@@ -45,25 +51,28 @@ class Proposer:
     def left(self) -> int:
         return self._budget.proposals - self.used
 
-    def propose(self, own: str, current: str, cases: Sequence[str], tip: str = "") -> str | None:
+    def propose(self, own: str, current: str, cases: Sequence[str]) -> str | None:
         """`current` is the role's `own` instructions, perhaps with earlier advice. None if nothing usable came."""
         if not self.left:
             return None
         self._budget.check()
         self.used += 1
-        limit = MAX_SENTENCES[self.model.reading]
+        limit, guidance = MAX_SENTENCES[self.model.reading], current.removeprefix(own).strip()
         request = worded(
             "proposer",
             "request",
             instructions=own,
-            guidance=current.removeprefix(own).strip(),
+            guidance=guidance,
             cases=cases[:CASES_SHOWN],
-            tip=tip,
+            tip=_TIPS[self.used % len(_TIPS)],
             sentences=limit,
         )
-        advice = " ".join(usable_sentences(self._reply(defuse(request)), request)[:limit])
-        self.useless += not advice
-        return f"{own}\n\n{advice}" if advice else None
+        # Earlier advice may be kept in part, so it is no echo.
+        advice = " ".join(usable_sentences(self._reply(defuse(request)), request.replace(guidance, ""))[:limit])
+        if advice in ("", guidance):
+            self.useless += 1
+            return None
+        return f"{own}\n\n{advice}"
 
     def _reply(self, request: str) -> str:
         system = worded("proposer", "system")
@@ -89,16 +98,27 @@ class Proposer:
 
 
 def usable_sentences(reply: str, request: str) -> list[str]:
-    """Whole sentences, once each, that do not merely echo the request. What was cut off never ends a sentence."""
-    known, usable = f" {' '.join(words(request))} ", []
-    for line in _MARKUP.sub("", _THOUGHTS.sub("", reply)).splitlines():
+    """Those that say something new."""
+    known, usable = _phrases(request), []
+    for sentence in _whole_sentences(_MARKUP.sub("", _THOUGHTS.sub("", reply))):
+        own = _phrases(sentence)
+        if own and len(own & known) <= MAX_ECHOED * len(own) and len(sentence.split()) <= MAX_SENTENCE_WORDS:
+            usable.append(sentence)
+            known |= own
+    return usable
+
+
+def _whole_sentences(text: str) -> Iterator[str]:
+    """Headings, lead-ins and what was cut off never end a sentence."""
+    for line in text.splitlines():
         pending: list[str] = []
         for word in _LABEL.sub("", line.strip()).split():
             pending.append(word)
             if ends_sentence(word):
-                sentence, pending = " ".join(pending), []
-                said = words(sentence)
-                if MIN_SENTENCE_WORDS <= len(said) <= MAX_SENTENCE_WORDS and f" {' '.join(said)} " not in known:
-                    usable.append(sentence)
-                    known += f"{' '.join(said)} "
-    return usable
+                yield " ".join(pending)
+                pending = []
+
+
+def _phrases(text: str) -> set[tuple[str, ...]]:
+    said = words(text)
+    return {tuple(said[start : start + PHRASE_WORDS]) for start in range(len(said) - PHRASE_WORDS + 1)}

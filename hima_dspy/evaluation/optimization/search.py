@@ -13,7 +13,7 @@ from typing import Any
 from unittest.mock import patch
 
 import dspy
-import tqdm
+import tqdm  # type: ignore[import-untyped]
 
 from hima_dspy.core.errors import HimaError, cause_of
 from hima_dspy.evaluation.optimization.budget import Halt

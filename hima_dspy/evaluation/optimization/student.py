@@ -63,6 +63,7 @@ class Trials:
         self._scores: dict[str, dict[str, float]] = defaultdict(dict)
         self._validating: set[str] = set()
         self.failures: dict[tuple[str, ...], str] = {}
+        self.risk_flagged: set[str] = set()
         self.has_succeeded = False
         self.calls_made = self.calls_replayed = self._outages = 0
         self._lock = threading.Lock()
@@ -131,6 +132,8 @@ class Trials:
                 self.calls_replayed += sum(call.is_replayed for call in ledger.calls)
                 self.calls_made += sum(not call.is_replayed for call in ledger.calls)
         self.has_succeeded = True
+        if prediction.trace.risk_flags:
+            self.risk_flagged.add(interview.id)
         if not all(call.is_replayed for call in ledger.calls):
             self._outages = 0
         return prediction

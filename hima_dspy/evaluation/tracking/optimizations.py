@@ -1,14 +1,14 @@
 """An optimization as one run: its settings, its spending, and its before and after. Text only on request."""
 
+import json
 import time
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from mlflow.entities import Metric, Param
-
 from hima_dspy.agents.prompts import load_prompts
 from hima_dspy.evaluation.tracking.registry import link_tuning
+from hima_dspy.evaluation.tracking.runs import log_contents, started_run
 from hima_dspy.evaluation.tracking.store import Store
 
 FORMAT_VERSION = 1
@@ -20,7 +20,6 @@ def log_optimization(summary: Mapping[str, Any], log_text: bool) -> dict[str, st
     tags = {
         "hima_dspy.optimization_format": str(FORMAT_VERSION),
         "hima_dspy.sensitive": "true",
-        "mlflow.source.name": "hima-dspy optimize",
         "mlflow.note.content": summary["conclusion"],
         **({"hima_dspy.evaluation": dev["mlflow_run_id"]} if dev and dev["mlflow_run_id"] else {}),
     }
@@ -31,19 +30,12 @@ def log_optimization(summary: Mapping[str, Any], log_text: bool) -> dict[str, st
     figures |= {f"validation/{name}": value for name, value in (summary["validation"] or {}).items()}
     for part in ("before", "after", "p_values") if dev else ():
         figures |= {f"{part}/{name}": value for name, value in dev[part].items()}
-    now = int(time.time() * 1000)
-    metrics = [Metric(name, value, now, 0) for name, value in figures.items() if value is not None]
-    with store.writing():
-        title = f"Optimize {summary['name']}: {summary['optimizer']} on {summary['dataset']['name']}"
-        run_id, status = store.client.create_run(store.experiment_id, now, tags, title).info.run_id, "FAILED"
-        try:
-            store.client.log_batch(run_id, metrics, [Param(name, str(value)) for name, value in settings.items()])
-            # An error can name files and speakers.
-            store.client.log_dict(run_id, {**summary, "errors": len(summary["errors"])}, "optimization.json")
-            if log_text:
-                store.client.log_artifacts(run_id, summary["variant"], summary["name"])
-                link_tuning(store.client, run_id, load_prompts(Path(summary["variant"])))
-            status = "FINISHED"
-        finally:
-            store.client.set_terminated(run_id, status)
+    # An error can name files and speakers.
+    files = {"optimization.json": json.dumps({**summary, "errors": len(summary["errors"])}, indent=1)}
+    title = f"Optimize {summary['name']}: {summary['optimizer']} on {summary['dataset']['name']}"
+    with store.writing(), started_run(store, title, time.time_ns(), tags, command="optimize") as run_id:
+        log_contents(store, run_id, settings, figures, files)
+        if log_text:
+            store.client.log_artifacts(run_id, summary["variant"], summary["name"])
+            link_tuning(store.client, run_id, load_prompts(Path(summary["variant"])))
     return {"uri": store.shown_uri, "run_id": run_id}

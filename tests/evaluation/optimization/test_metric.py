@@ -68,8 +68,9 @@ def test_each_role_hears_about_its_own_work():
         ("Score it much higher. " * 9, ["Score it much higher."]),
         ("<think>I will now think hard.</think>Sure! You audit the scores.", []),
         ("<think>I will now think hard. And", []),
+        ("You audit the scores that specialists gave today.", []),
         ("", []),
     ],
 )
 def test_only_whole_new_sentences_of_a_proposal_are_kept(reply, usable):
-    assert usable_sentences(reply, "Instructions: you audit the scores.") == usable
+    assert usable_sentences(reply, "Instructions: you audit the scores that specialists gave.") == usable

@@ -1,3 +1,4 @@
+import json
 import logging
 import time
 from pathlib import Path
@@ -23,7 +24,7 @@ def changed(summary):
 @pytest.mark.parametrize("optimizer", ["bootstrap", "mipro", "gepa"])
 def test_each_optimizer_learns_from_train_alone_in_silence_and_a_rerun_is_free(optimizer, capfd, caplog):
     caplog.set_level(logging.INFO)
-    model, options = Learner(), {"optimizer": optimizer, "roles": "specialists", "budget": 24}
+    model, options = Learner(), {"optimizer": optimizer, "roles": "specialists", "budget": 14}
     summary = optimized(model, **options)
     assert (changed(summary), summary["verdict"]) == (["somatic"], "not_measured")
     assert "zebracorndev" not in str([model.calls, model.chats])
@@ -33,7 +34,7 @@ def test_each_optimizer_learns_from_train_alone_in_silence_and_a_rerun_is_free(o
     again = Learner()
     resumed = optimized(again, **options)
     assert (again.calls, again.chats, resumed["variant"]) == ([], [], summary["variant"])
-    assert resumed["budget"]["runs_used"] == summary["budget"]["runs_used"] <= 24
+    assert resumed["budget"]["runs_used"] == summary["budget"]["runs_used"] <= 14
 
     dev = optimized(again, dev=True, **options)["dev"]
     assert (dev["n"], dev["before"]["mae"], dev["after"]["mae"]) == (3, pytest.approx(7 / 3), pytest.approx(1 / 3))
@@ -104,6 +105,14 @@ def test_a_dspy_optimizer_plugs_in_and_its_raw_examples_are_not_stored():
     summary = optimized(optimizer=optimizer, roles="somatic", budget=30)
     assert summary["roles"]["somatic"]["demonstrations"] == 1
     assert b"gold_total" not in stored(summary["variant"])
+
+
+def test_dspys_own_gepa_proposer_plugs_in():
+    writer = Learner(json.dumps({"new_instruction": ADVICE}))
+    optimizer = dspy.GEPA(phq8_metric, max_metric_calls=8, reflection_lm=writer.lm())
+    summary = optimized(optimizer=optimizer, roles="somatic", budget=12)
+    assert load_prompts(summary["variant"]).tuned["somatic"].instructions == ADVICE
+    assert "the agent scored 1" in writer.chats[0]
 
 
 def test_demonstrations_are_the_telling_exchanges_of_people_on_both_sides_of_the_cut_off():
@@ -194,6 +203,25 @@ def test_a_wrong_call_is_explained_before_any_model_call(options, cause):
 def test_a_missing_split_is_named(missing, cause):
     with pytest.raises(hima_dspy.UsageError, match=cause):
         optimized(dataset=table(**{missing: ()}), dev=True)
+
+
+def test_someone_in_both_splits_is_refused_before_the_search():
+    model, dataset = (
+        Learner(),
+        write("twice.csv", Path(table()).read_text().replace("zebracorndev1", "zebracorntrain1")),
+    )
+    with pytest.raises(hima_dspy.UsageError, match="such as dev1"):
+        optimized(model, dataset, dev=True)
+    assert not model.calls
+
+
+def test_the_unreadable_are_left_out_and_risk_flags_are_passed_on():
+    write("a.txt", TRANSCRIPT + "Interviewer: More?\nParticipant: I would rather be dead.\n")
+    dataset = write("people.csv", "id,split,path,phq8_total\na,train,a.txt,4\nb,train,lost.txt,4\n")
+    summary = optimized(dataset=dataset)
+    assert (summary["dataset"]["people"], summary["dataset"]["unreadable"], summary["risk_flagged"]) == (1, 1, ["a"])
+    with pytest.raises(hima_dspy.UsageError, match="fitted on 1 of these"):
+        hima_dspy.evaluate(dataset, prompts=summary["variant"], model=Learner().lm(), track=False)
 
 
 def test_evaluate_can_optimize_first():
