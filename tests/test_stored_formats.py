@@ -1,6 +1,10 @@
 """Files as format 1 stored them must keep opening whole. The fixtures are invented."""
 
-from hima_dspy import read_interview
+from pathlib import Path
+
+import pytest
+
+from hima_dspy import Trace, UsageError, load_calibrator, read_interview
 from hima_dspy.evaluation.predictions import predictions_csv, read_predictions
 from hima_dspy.ingest.export import turns_csv
 from tests.support.files import ROOT
@@ -19,3 +23,29 @@ def test_predictions():
     run = read_predictions("invented", file.read_bytes(), [])
     assert [(each.total, each.gold_positive) for each in run.outcomes] == [(10, False), (None, False)]
     assert predictions_csv(run) == file.read_text()
+
+
+def test_a_calibrator():
+    file = FORMAT_1 / "invented.calibrator.json"
+    calibrator = load_calibrator(file)
+    assert calibrator.stored.text() == file.read_text()
+    result = calibrator.apply(Trace.load(FORMAT_1 / "demo.trace.json"))
+    assert (result.total, result.interval, round(result.probability_positive, 3)) == (16, (15, 20), 0.968)
+    assert (list(result.items.values()), result.unfamiliar) == ([2, 2, 2, 2, 2, 2, 2, 2], True)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ('"format_version": 1', '"format_version": 2', "Upgrade"),
+        ('"features_version": 1', '"features_version": 2', "Upgrade"),
+        ('"features_version": 1,', "", "not a calibrator"),
+        ('"target": "items"', '"target": "total"', "do not match its target"),
+        ('"level": 0.9', '"level": NaN', "damaged: uncertainty.level"),
+        ("{", "", "not valid JSON"),
+    ],
+)
+def test_a_later_or_damaged_calibrator_is_refused(old, new, message):
+    Path("edited.json").write_text((FORMAT_1 / "invented.calibrator.json").read_text().replace(old, new, 1))
+    with pytest.raises(UsageError, match=message):
+        load_calibrator("edited.json")

@@ -85,7 +85,7 @@ class Calibrator:
 
     def check_program(self, method: Method, prompt_hashes: Mapping[str, str]) -> None:
         own = self.stored.method
-        if changed := [key for key, value in own if key != "name" and getattr(method, key) != value]:
+        if changed := method_differences(own, method):
             raise UsageError(
                 f"{self.title} was fitted for the method {own.name}, and {method.name} differs in: "
                 f"{', '.join(changed)}. Use that method, or fit it again."
@@ -126,6 +126,10 @@ class Calibrator:
             return np.array([each.intercept + sum(features[k] * w for k, w in each.weights.items()) for each in lines])
         except KeyError:
             raise UsageError(f"{self.title} uses a feature that this hima-dspy lacks. Upgrade to use it.") from None
+
+
+def method_differences(one: Method, other: Method) -> list[str]:
+    return [key for key, value in one if key != "name" and getattr(other, key) != value]
 
 
 def participants_words(interview: Interview) -> str:

@@ -1,8 +1,8 @@
 """Labelled traces as arrays, and folds that keep each person whole."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -20,9 +20,9 @@ class Labelled:
     trace: Trace
     person: str
     """The same for all the interviews of one person."""
-    total: int
+    total: float
     positive: bool
-    items: dict[Item, int]
+    items: Mapping[Item, int]
     """Those that are known."""
     is_dev: bool = False
 
@@ -63,7 +63,8 @@ class Examples:
         return len(self.totals)
 
     def take(self, rows: Array) -> Self:
-        return replace(self, **{name: own[rows] for name, own in vars(self).items() if isinstance(own, np.ndarray)})
+        taken: dict[str, Any] = {name: own[rows] for name, own in vars(self).items() if isinstance(own, np.ndarray)}
+        return replace(self, **taken)
 
     def folds(self) -> Iterator[Array]:
         """Masks of the rows held out. People are dealt out by split and total, so that no fold lacks either kind.

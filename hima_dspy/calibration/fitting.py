@@ -101,8 +101,8 @@ def _uncertainty(examples: Examples, unseen: Array, recipe: Recipe) -> Uncertain
 
 def _held_out_results(examples: Examples, unseen: Array, recipe: Recipe) -> list[Calibrated]:
     """A person's interval and probability come from the errors in the other folds, never from their own."""
-    results = {}
+    results: dict[int, Calibrated] = {}
     for held in examples.folds():
         uncertainty = _uncertainty(examples.take(~held), unseen[~held], recipe)
-        results |= {row: Calibrated.of(unseen[row], recipe.scale, uncertainty) for row in np.flatnonzero(held)}
+        results |= {row: Calibrated.of(unseen[row], recipe.scale, uncertainty) for row in np.flatnonzero(held).tolist()}
     return [results[row] for row in sorted(results)]

@@ -45,7 +45,7 @@ def cross_validate(
     examples: Examples, candidates: Sequence[Candidate], scale: Scale, progress: Callable[[int], None]
 ) -> Array:
     """Unrounded outputs for each row. Selection is repeated within each fold, so it never sees the people held out."""
-    predicted = np.zeros((len(examples), len(scale.outputs)))
+    predicted: Array = np.zeros((len(examples), len(scale.outputs)))
     for done, held in enumerate(examples.folds(), 1):
         rest = examples.take(~held)
         chosen = select(rest, candidates, scale).chosen
@@ -58,4 +58,5 @@ def _item_errors(predicted: Array, judges: Examples) -> Array:
     """Someone with no item labels counts by the error of their total, shared among the items."""
     known = ~np.isnan(judges.items)
     by_item = np.nansum(np.abs(predicted - judges.items), axis=-1) / np.maximum(known.sum(-1), 1)
-    return np.where(known.any(-1), by_item, np.abs(predicted.sum(-1) - judges.totals) / known.shape[1])
+    by_total = np.abs(predicted.sum(-1) - judges.totals) / known.shape[1]
+    return np.asarray(np.where(known.any(-1), by_item, by_total))

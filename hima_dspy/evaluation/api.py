@@ -76,13 +76,13 @@ def evaluate(
     study = prepare_study(
         Path(dataset),
         split=split,
-        methods=_listed(methods),
-        prompts=_listed(prompts),
-        interviewer=_listed(interviewer),
+        methods=listed(methods),
+        prompts=listed(prompts),
+        interviewer=listed(interviewer),
         reference=reference,
         experiment=experiment,
         limit=limit,
-        subgroups=None if subgroups is None else _listed(subgroups),
+        subgroups=None if subgroups is None else listed(subgroups),
         gold_rule=gold_rule,
         inventory=inventory,
         embedder=embedder,
@@ -151,7 +151,7 @@ def call_cache(cache: bool | str | Path) -> CallCache:
     return CallCache(Path(cache).expanduser() if cache else None)
 
 
-def _listed(given: object) -> Sequence[Any]:
+def listed(given: object) -> Sequence[Any]:
     if isinstance(given, str):
         return [name.strip() for name in given.split(",") if name.strip()]
     return given if isinstance(given, Sequence) else [given]

@@ -1,12 +1,12 @@
 """A calibrated run beside its raw one, and what to warn of when calibration hurts."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 from hima_dspy.calibration.calibrator import Calibrated
 from hima_dspy.evaluation.metrics import confusion, measure
 from hima_dspy.evaluation.outcomes import Outcome, Run, Spread, paired
+from hima_dspy.evaluation.spread import measure_spread
 
 SUFFIX = "+calibrated"
 # A smaller loss is the noise of rounding, or of one or two people.
@@ -37,9 +37,8 @@ def harms(calibrated: Run, raw: Run, where: str) -> list[str]:
     return [f"Calibration hurt {where}: {'; '.join(worse)}.{missed}"] if worse else []
 
 
-def spread_warnings(name: str, figures: Mapping[str, Any] | None) -> list[str]:
-    """`figures` is from `measure_spread`."""
-    warnings = []
+def spread_warnings(run: Run) -> list[str]:
+    name, figures, warnings = run.name, measure_spread(run.scored), []
     if figures and (unfamiliar := figures["unfamiliar"]):
         warnings.append(
             f"{name}: {len(unfamiliar)} interviews are unlike those that the calibrator was fitted on, in length or "

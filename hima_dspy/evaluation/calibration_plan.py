@@ -3,14 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from hima_dspy.calibration.examples import Labelled
 from hima_dspy.calibration.fitting import MIN_PEOPLE
 from hima_dspy.calibration.scale import Label, Scale
 from hima_dspy.core.errors import UsageError
-from hima_dspy.core.phq8 import Item
 from hima_dspy.evaluation.split_uses import is_test
-from hima_dspy.ingest.datasets.records import Dataset
-from hima_dspy.ingest.datasets.splits import split_name
+from hima_dspy.ingest.datasets.records import Dataset, Gold
 
 TARGETS = ("auto", "items", "total")
 
@@ -42,7 +39,7 @@ def choose_splits(
         else:
             notes.append("There is no labelled dev split, so selection is by cross-validation.")
     splits = Splits(train, dev, held_out)
-    if tests := [name for name in splits.fitted if is_test(split_name(name))]:
+    if tests := [name for name in splits.fitted if is_test(name)]:
         raise UsageError(
             f"Fitting on the split '{tests[0]}' would leave nothing to test on. Fit on other people, and give this "
             "split to --evaluate-on."
@@ -55,20 +52,14 @@ def choose_splits(
     return splits
 
 
-def choose_scale(target: str, label: Label, known_items: Sequence[int], notes: list[str]) -> Scale:
-    """`known_items` has, for each interview, how many of its item labels are known."""
-    whole = sum(count == len(Item) for count in known_items)
-    can_fit_items = label == "PHQ-8" and whole >= max(MIN_PEOPLE, len(known_items) / 2)
+def choose_scale(target: str, label: Label, golds: Sequence[Gold], notes: list[str]) -> Scale:
+    whole = sum(None not in gold.items.values() for gold in golds)
+    can_fit_items = label == "PHQ-8" and whole >= max(MIN_PEOPLE, len(golds) / 2)
     if target == "items" and not can_fit_items:
         raise UsageError(
             f"--target items needs PHQ-8 labels, with all the items for half of the people and at least {MIN_PEOPLE}. "
-            f"These are {label}, with items for {whole} of {len(known_items)}. Use --target total."
+            f"These are {label}, with items for {whole} of {len(golds)}. Use --target total."
         )
     if target == "auto" and not can_fit_items:
-        notes.append(f"{whole} of {len(known_items)} people have PHQ-8 item labels, so only the total is calibrated.")
+        notes.append(f"{whole} of {len(golds)} people have PHQ-8 item labels, so only the total is calibrated.")
     return Scale("items" if can_fit_items and target != "total" else "total", label)
-
-
-def count_people(labelled: Sequence[Labelled], *, in_dev: bool) -> int:
-    in_train = {each.person for each in labelled if not each.is_dev}
-    return len({each.person for each in labelled} - in_train if in_dev else in_train)

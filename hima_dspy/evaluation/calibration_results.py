@@ -36,8 +36,8 @@ class CalibrationResults:
     selected_on: str | None
     """None for cross-validation."""
     cross_validated: Comparison
-    notes: list[str]
     warnings: list[str]
+    notes: list[str] = field(default_factory=list)
     held_out: Comparison | None = None
     errors: list[str] = field(default_factory=list)
     file: Path | None = None
@@ -50,7 +50,8 @@ class CalibrationResults:
     def summary(self) -> dict[str, Any]:
         """What `--json` prints."""
         stored = self.stored
-        raw = [each.runs[0] for each in self.parts.values()]
+        # Whoever failed raw has failed here too.
+        runs = [each.runs[1] for each in self.parts.values()]
         return {
             "format_version": FORMAT_VERSION,
             "calibrator": {
@@ -75,8 +76,8 @@ class CalibrationResults:
             },
             HELD_OUT: None,
             **{name: part.summary() for name, part in self.parts.items()},
-            "failures": [{"id": each.id, "error": each.error} for run in raw for each in run.failed],
-            "risk_flagged": [each.id for run in raw for each in run.outcomes if each.risk_flags],
+            "failures": [{"id": each.id, "error": each.error} for run in runs for each in run.failed],
+            "risk_flagged": [each.id for run in runs for each in run.outcomes if each.risk_flags],
             "warnings": self.warnings,
             "notes": self.notes,
             "errors": self.errors,

@@ -1,21 +1,26 @@
 """The traces of labelled people: made through the call cache, or read from saved files."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from hima_dspy.calibration.calibrator import participants_words
-from hima_dspy.core.errors import InputError, TraceError, UsageError
+from hima_dspy.agents.prompts import load_prompts
+from hima_dspy.calibration.calibrator import method_differences, participants_words
+from hima_dspy.core.errors import InputError, PromptError, TraceError, UsageError
 from hima_dspy.core.fitted import Fitted
+from hima_dspy.core.method import Method
 from hima_dspy.core.text import words
 from hima_dspy.core.trace import Provenance, Trace
 from hima_dspy.evaluation.call_cache import CallCache
 from hima_dspy.evaluation.exports import file_name
 from hima_dspy.evaluation.outcomes import Outcome
-from hima_dspy.evaluation.runner import unscored_outcome, with_trace
+from hima_dspy.evaluation.plan import Planned
+from hima_dspy.evaluation.runner import Attempt, unscored_outcome, with_trace
 from hima_dspy.evaluation.sample import Subject
 from hima_dspy.evaluation.study import Progress, Study
+from hima_dspy.models.adapter import HimaAdapter
 
 _SUFFIX = ".trace.json"
 
@@ -28,35 +33,63 @@ class Traced:
     """None if the person failed."""
 
 
-def make_traces(study: Study, lm: Any, calls: CallCache, progress: Progress) -> list[Traced]:
-    """For a study of one run. Its calls are those of a plain `evaluate`."""
-    traces: dict[str, Trace] = {}
+class NewTraces:
+    """Its calls are those of a plain `evaluate`, so whoever was evaluated costs none."""
 
-    def keep(trace: Trace) -> None:
-        traces[trace.id] = trace
+    def __init__(self, run: Planned, lm: Any, calls: CallCache, progress: Progress) -> None:
+        self._lm, self._calls, self._progress = lm, calls, progress
+        model = HimaAdapter().describe(lm)
+        self.setup: Fitted = Fitted(people=(), model=model, prompts=run.prompts.name, prompt_hashes=run.role_hashes)
+        self.variant: Fitted | None = run.prompts.fitted
+        self.notes: list[str] = []
 
-    (attempts,) = study.carry_out(lm, calls, progress, traces=None, log_text=False, keep_trace=keep).values()
-    return [Traced(each.outcome, traces.get(each.outcome.id)) for each in attempts]
+    def of(self, study: Study) -> list[Traced]:
+        traces: dict[str, Trace] = {}
+        (attempts,) = study.carry_out(
+            self._lm,
+            self._calls,
+            lambda _run, *steps: self._progress(f"Scoring {study.dataset['split']}", *steps),
+            traces=None,
+            log_text=False,
+            keep_trace=lambda trace: traces.update({trace.id: trace}),
+        ).values()
+        return [Traced(each.outcome, traces.get(each.outcome.id)) for each in attempts]
 
 
 class SavedTraces:
-    """Folders that `assess --out` or `evaluate --save-traces` wrote. All traces must come from one setup."""
+    """What `assess --out` or `evaluate --save-traces` wrote. All must come from one model, method and prompts."""
 
-    def __init__(self, folders: Sequence[Path]) -> None:
-        self._folders = list(map(_holding_traces, folders))
+    def __init__(
+        self,
+        folders: Sequence[Path],
+        studies: Sequence[Study],
+        method: Method | None,
+        prompts: str | Path | None,
+        progress: Progress,
+    ) -> None:
+        """`method` and `prompts` are what the user said, if anything."""
+        self._folders = folders
         self._first: tuple[Path, Provenance] | None = None
-        self.warnings: list[str] = []
-
-    @property
-    def provenance(self) -> Provenance:
+        self.notes: list[str] = []
+        self._traced: dict[str, Traced] = {}
+        for study in studies:
+            for done, subject in enumerate(study.subjects, 1):
+                own = self._traced[subject.id] = self._read(subject)
+                attempt = Attempt(own.outcome, (), 0, 0)
+                progress(f"Reading the traces of {study.dataset['split']}", done, len(study.subjects), attempt)
         if not self._first:
-            raise InputError(
-                f"No usable trace in {', '.join(map(str, self._folders))} is of these people. Each needs a file "
-                f"<id>{_SUFFIX}, made from the transcript that the data set gives."
-            )
-        return self._first[1]
+            first = next(iter(self._traced.values())).outcome
+            raise InputError(f"None of these people has a usable trace. For {first.id}: {first.error}")
+        made = self._first[1]
+        if method and method_differences(method, made.method):
+            raise UsageError(f"The traces were made with the method {made.method.name}, not {method.name}.")
+        self.setup: Fitted = _setup(made)
+        self.variant: Fitted | None = self._variant(made, prompts)
 
-    def read(self, subject: Subject) -> Traced:
+    def of(self, study: Study) -> list[Traced]:
+        return [self._traced[subject.id] for subject in study.subjects]
+
+    def _read(self, subject: Subject) -> Traced:
         unscored = unscored_outcome(subject)
         names = [f"{name}{_SUFFIX}" for name in (file_name(subject.id), subject.id) if "/" not in name]
         file = next((folder / name for folder in self._folders for name in names if (folder / name).exists()), None)
@@ -65,9 +98,8 @@ class SavedTraces:
                 raise TraceError(f"There is no {names[0]} among the saved traces.")
             trace = Trace.load(file)
             # Ids such as "1" recur between studies, and a stranger's trace would get this person's label.
-            if (own := subject.interview) and words(participants_words(own)) != words(
-                participants_words(trace.interview)
-            ):
+            said = [words(participants_words(each)) for each in (trace.interview, subject.interview) if each]
+            if said[0] != said[-1]:
                 raise TraceError(f"{file} is of other words than the data set has for this person. Score them again.")
         except TraceError as error:
             return Traced(replace(unscored, error=str(error)), None)
@@ -76,12 +108,11 @@ class SavedTraces:
 
     def _check_alike(self, file: Path, own: Provenance) -> None:
         first_file, first = self._first = self._first or (file, own)
-        fitted = Fitted(people=(), model=first.model, prompts=first.prompts, prompt_hashes=first.prompt_hashes)
-        differing = ["method"] if own.method.model_copy(update={"name": first.method.name}) != first.method else []
+        differing = ["method"] * bool(method_differences(own.method, first.method))
         differing += ["prompts"] * (own.prompt_hashes != first.prompt_hashes)
         try:
-            if fitted.check_model(own.model, "") and not self.warnings:
-                self.warnings.append(f"The traces come from several builds of {first.model.name}.")
+            if _setup(first).check_model(own.model, "") and not self.notes:
+                self.notes.append(f"The traces come from several builds of {first.model.name}.")
         except UsageError:
             differing.append("model")
         if differing:
@@ -89,8 +120,22 @@ class SavedTraces:
                 f"{first_file} and {file} differ in their {' and '.join(differing)}. One calibrator needs one of each."
             )
 
+    def _variant(self, made: Provenance, given: str | Path | None) -> Fitted | None:
+        """Whom the traces' prompts were fitted on. A trace names its prompts, and does not hold them."""
+        with suppress(PromptError):
+            prompts = load_prompts(given or made.prompts)
+            if Planned("", made.method.name, made.method, prompts).role_hashes == made.prompt_hashes:
+                return prompts.fitted
+        if given:
+            raise UsageError(f"The traces were made with the prompts '{made.prompts}' as they then were. These differ.")
+        self.notes.append(
+            f"The traces' prompts '{made.prompts}' have changed or cannot be found, and the calibrator works only with "
+            "those. If they were optimized, give them with --prompts, so that their people count as seen."
+        )
+        return None
 
-def _holding_traces(folder: Path) -> Path:
+
+def trace_folder(folder: Path) -> Path:
     """An `evaluate --out` folder will do if it has the traces of just one run."""
     if any(folder.glob(f"*{_SUFFIX}")):
         return folder
@@ -102,3 +147,7 @@ def _holding_traces(folder: Path) -> Path:
             f"{folder} holds no <id>{_SUFFIX}. Write them with 'evaluate --save-traces' or 'assess --out'."
         )
     return runs[0]
+
+
+def _setup(made: Provenance) -> Fitted:
+    return Fitted(people=(), model=made.model, prompts=made.prompts, prompt_hashes=made.prompt_hashes)

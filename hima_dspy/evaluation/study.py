@@ -30,7 +30,6 @@ from hima_dspy.evaluation.plan import THREE_SHOT, Planned, plan_runs, reference_
 from hima_dspy.evaluation.preflight import check_runs, prompts_hash
 from hima_dspy.evaluation.runner import Attempt, Entry, cost_by_role, run_people
 from hima_dspy.evaluation.split_uses import SplitUses
-from hima_dspy.evaluation.spread import measure_spread
 from hima_dspy.ingest.datasets.loading import load_dataset
 from hima_dspy.ingest.datasets.records import Dataset, GoldRule
 from hima_dspy.ingest.reader import Recover
@@ -206,7 +205,7 @@ class Study:
         )
         for name in self.calibrators:
             notes += harms(runs[name + SUFFIX], runs[name], name)
-            notes += spread_warnings(name + SUFFIX, measure_spread(runs[name + SUFFIX].scored))
+            notes += spread_warnings(runs[name + SUFFIX])
         return comparison
 
 

@@ -41,7 +41,9 @@ def r(predicted, examples):
 
 
 def test_features_are_the_182_and_follow_each_stage():
-    trace = ScriptedEngine(aggregator=lambda _call, reply: reply["fatigue"].update(inference=change(2, ["QA001"]))).assess()
+    trace = ScriptedEngine(
+        aggregator=lambda _call, reply: reply["fatigue"].update(inference=change(2, ["QA001"]))
+    ).assess()
     features = trace_features(trace)
     assert len(paper_features(trace)) == 182
     expected = {"fatigue.provisional": 0, "fatigue.reconstruction_change": 2, "fatigue.inferred": 1, "sleep.p3": 1}

@@ -242,7 +242,7 @@ def test_an_optimized_variants_people_count_as_seen(site, calibrate, evaluate, e
     people = [Seen.of(name, answering(said(name, 0, 0)), "table", "cohort.csv") for name in ("train0", "test0")]
     fitted = hima_dspy.load_calibrator(site / "calibrator.json").stored.fitted.model_copy(update={"people": people})
     variant = load_prompts().model_copy(update={"fitted": fitted})
-    for user in ("evaluation.plan", "evaluation.calibrating", "agents.prompts"):
+    for user in ("evaluation.plan", "evaluation.gathering", "agents.prompts"):
         monkeypatch.setattr(f"hima_dspy.{user}.load_prompts", lambda _name: variant)
     with pytest.raises(UsageError, match=r"prompt variant 'default' was fitted on 1 of these 4 people \(test0\)"):
         evaluate(calibrator=None)
@@ -255,7 +255,7 @@ def test_an_optimized_variants_people_count_as_seen(site, calibrate, evaluate, e
             use(engine.lm("another"))
     assert not engine.calls
     summary = calibrate(train_only=True)
-    assert "fitted on 1 of the calibrator's 16 people" in summary["warnings"][0]
+    assert "fitted on 1 of the calibrator's 16 people" in " ".join(summary["warnings"])
     assert "test0" in [each.id for each in hima_dspy.load_calibrator("fit.json").stored.fitted.people]
 
 
@@ -329,3 +329,30 @@ def test_it_is_an_mlflow_model_without_pickle_or_words(site, calibrate, evaluate
     )
     files = [file for file in Path("mlruns").rglob("*") if file.is_file()]
     assert not [file for file in files if file.suffix in (".pkl", ".skops") or b"zebracorn" in file.read_bytes()]
+
+
+def test_one_interview_under_two_ids_is_one_person(site, calibrate):
+    header, *rows = (site / "cohort.csv").read_text().splitlines()
+    shutil.copytree(site / "traces", "traces")
+    shutil.copy("traces/train0.trace.json", "traces/twin.trace.json")
+    table = write("twins.csv", "\n".join([header, *rows[:9], rows[0].replace("train0", "twin", 1)]))
+    with pytest.raises(InputError, match="at least 10 people in 'train', and has 9"):
+        calibrate(table, traces="traces")
+
+
+def test_a_calibrator_is_kept_when_mlflow_fails(calibrate, monkeypatch):
+    def refuse(_store, _results):
+        raise InputError("The store is full.")
+
+    monkeypatch.setattr("hima_dspy.evaluation.calibration_results.open_store", lambda: None)
+    monkeypatch.setattr("hima_dspy.evaluation.tracking.calibrations.log_calibration", refuse)
+    summary = calibrate(out=None, track=True)
+    assert summary["errors"] == ["The store is full."]
+    assert hima_dspy.load_calibrator(summary["calibrator"]["ref"]).id == summary["calibrator"]["id"]
+
+
+def test_a_test_split_is_not_used_unless_that_can_be_logged(evaluate, engine):
+    write("state", "a file in the folder's place")
+    with pytest.raises(UsageError, match="Set HIMA_STATE_DIR"):
+        evaluate()
+    assert not engine.calls

@@ -19,7 +19,7 @@ from tests.support.scripted import ScriptedEngine
 from tests.support.server import completion, failure
 
 # The gate that `exhaustive` removes is never sent to a server; test_scoring.py covers it.
-VARIANTS = sorted({folder.name for folder in (ROOT / "signatures").glob("[a-z]*")} - {"exhaustive"})
+VARIANTS = sorted({folder.name for folder in (ROOT / "signatures").glob("[a-z]*/")} - {"exhaustive"})
 
 
 @pytest.fixture

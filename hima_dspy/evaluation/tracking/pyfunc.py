@@ -37,7 +37,7 @@ class _Model:
 
 def _trace(given: Any) -> Trace:
     try:
-        return Trace.load(given) if isinstance(given, str | os.PathLike) else Trace.model_validate(given)
+        return Trace.load(os.fspath(given)) if isinstance(given, str | os.PathLike) else Trace.model_validate(given)
     except ValidationError as error:
         # Pydantic's own message would quote the interview.
         raise TraceError(f"This is not a trace: {explain(error)}.") from None
