@@ -60,8 +60,8 @@ questions:
     reply_start: They
   # Asked directly, a small model grants any unwell person every symptom. So this question comes first.
   item.inference:
-    ask: Is the participant clearly depressed? Answer Yes or No.
-    threshold: 0.4
+    ask: Does the participant show any sign of depression? Answer Yes or No.
+    threshold: 0.7
   item.inference.units:
     ask: "Participant: \"$words\"\n\nDoes this suggest depression? Answer Yes or No."
     alone: true
@@ -69,7 +69,7 @@ questions:
     threshold: 0.8
   item.inference.score:
     ask: >-
-      The participant did not bring up {{ symptom }}. On how many days of the last two weeks did they probably have it?
+      On how many days of the last two weeks did the participant probably have {{ symptom }}?
       Answer with one word: None, Some, Most or Every.
     answers: *days
     pick: mean

@@ -84,7 +84,7 @@ def test_an_audit_finding_changes_a_score_here_too():
 def test_only_the_aggregator_infers_and_it_rests_on_a_reported_symptom():
     fatigue = assess(
         *FINDS_SLEEP,
-        ("clearly depressed", 0.9),
+        ("any sign of depression", 0.9),
         ("how many days", "tiredness", [0, 1, 0, 0]),
         ("How often does", "sleep", [0, 0, 1, 0]),
     ).items["fatigue"]
