@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from hima_dspy.core.trace import Trace
     from hima_dspy.evaluation.api import compare, evaluate
     from hima_dspy.evaluation.calibrating import calibrate
+    from hima_dspy.evaluation.optimization.api import evaluate_optimized, optimize
 
 __all__ = [
     "Assessment",
@@ -58,8 +59,10 @@ __all__ = [
     "compare",
     "demo_interview",
     "evaluate",
+    "evaluate_optimized",
     "load_calibrator",
     "load_model",
+    "optimize",
     "read_interview",
 ]
 
@@ -73,6 +76,7 @@ _HOMES = (
     "agents.program",
     "evaluation.api",
     "evaluation.calibrating",
+    "evaluation.optimization.api",
 )
 
 

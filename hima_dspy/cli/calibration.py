@@ -4,7 +4,8 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from hima_dspy.cli.evaluation import _draw, _progress, _reporting_errors, _some, note_flags_and_run
+from hima_dspy.cli.progress import study_progress
+from hima_dspy.cli.results import draw, note_flags_and_run, reporting_errors, some_ids
 from hima_dspy.cli.terminal import note, print_json, route_logs
 from hima_dspy.evaluation.calibrating import calibrate
 from hima_dspy.evaluation.calibration_results import calibration_tables
@@ -22,7 +23,7 @@ def run_calibrate(
 ) -> None:
     """Exits with 1 if anyone failed, or the results could not be stored."""
     route_logs()
-    with _reporting_errors(), _progress() as progress:
+    with reporting_errors(), study_progress() as progress:
         summary = calibrate(
             dataset,
             features=features or (),
@@ -36,9 +37,9 @@ def run_calibrate(
         print_json(summary)
     else:
         for table in calibration_tables(summary):
-            _draw(table)
+            draw(table)
     if failed := [each["id"] for each in summary["failures"]]:
-        note(f"{len(failed)} people failed, and are in no fit and no figure: {_some(failed)}.")
+        note(f"{len(failed)} people failed, and are in no fit and no figure: {some_ids(failed)}.")
     for message in summary["notes"]:
         note(message)
     for kind, key in (("Warning", "warnings"), ("Error", "errors")):

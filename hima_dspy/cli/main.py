@@ -10,6 +10,7 @@ import click
 from hima_dspy._version import __version__
 from hima_dspy.cli.benchmark import benchmark
 from hima_dspy.cli.doctor import doctor
+from hima_dspy.cli.optimize import optimize
 from hima_dspy.cli.serve import serve
 from hima_dspy.cli.settings import (
     FOLDER,
@@ -183,4 +184,5 @@ def schema() -> None:
 
 main.add_command(benchmark)
 main.add_command(doctor)
+main.add_command(optimize)
 main.add_command(serve)

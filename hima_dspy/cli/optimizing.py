@@ -4,7 +4,8 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from hima_dspy.cli.evaluation import _draw, _progress, _reporting_errors, note_flags_and_run
+from hima_dspy.cli.progress import study_progress
+from hima_dspy.cli.results import draw, note_flags_and_run, reporting_errors
 from hima_dspy.cli.terminal import console, note, print_json, printable, route_logs
 from hima_dspy.evaluation.optimization.api import optimize
 from hima_dspy.evaluation.tables import HEADINGS, UNDEFINED, Summary, Table
@@ -17,16 +18,16 @@ def run_optimize(
 ) -> None:
     """Exits with 1 if someone could not be read, or scored on dev, or the results could not be stored."""
     route_logs()
-    with _reporting_errors(), _progress() as progress:
+    with reporting_errors(), study_progress() as progress:
         switches: dict[str, Any] = {"dev": not no_dev, "cache": not no_cache, "track": not no_tracking}
         summary = optimize(dataset, roles=roles or (), progress=progress, **switches, **options)
     dev = summary["dev"]
     if json:
         print_json(summary)
     else:
-        _draw(_roles(summary))
+        draw(_roles(summary))
         if dev:
-            _draw(_before_and_after(summary))
+            draw(_before_and_after(summary))
         console().print(printable(summary["conclusion"]), soft_wrap=True)
     for message in [*summary["notes"], *(f"Error: {error}" for error in summary["errors"])]:
         note(message)

@@ -1,5 +1,6 @@
 """Whom a calibrator or an optimized prompt saw, and what it was fitted for. Other uses of it are refused."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Self
 
@@ -106,8 +107,8 @@ def _said(interview: Interview) -> list[str]:
 
 def _same_checkpoint(one: ModelInfo, other: ModelInfo) -> bool:
     """An embedded model can be named by the hub or by its folder. Its build starts with the checkpoint's hash."""
-    checkpoint = one.build.partition("-")[0]
-    return one.reading == "score" and bool(checkpoint) and checkpoint == other.build.partition("-")[0]
+    own, others = (re.split(r"[.-]", each.build)[0] for each in (one, other))
+    return one.reading == "score" and bool(own) and own == others
 
 
 def _described(model: ModelInfo) -> str:

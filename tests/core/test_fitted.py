@@ -7,7 +7,7 @@ from tests.support.scripted import interview
 
 LONG = "I have slept badly for weeks and the mornings are the worst part of it all."
 OTHER = "Work has been fine and I spent the weekend walking in the hills with my sister."
-EMBEDDED = ModelInfo(name="lab/small", reading="score", build="abc-cpu-int8")
+EMBEDDED = ModelInfo(name="lab/small", reading="score", build="abc.2-cpu-int8")
 SERVED = ModelInfo(name="hosted_vllm/big", reading="generate", build="first-address")
 
 
@@ -55,7 +55,7 @@ def test_another_model_is_refused(other):
 def test_the_same_model_may_move():
     assert fitted(model=SERVED).check_model(SERVED.model_copy(update={"build": "second-address"}), "It") == []
     assert fitted().check_model(EMBEDDED.model_copy(update={"name": "/models/small"}), "It") == []
-    (warning,) = fitted().check_model(EMBEDDED.model_copy(update={"build": "abc-cuda-bfloat16"}), "It")
+    (warning,) = fitted().check_model(EMBEDDED.model_copy(update={"name": "/m", "build": "abc-cuda-bfloat16"}), "It")
     assert "abc-cuda-bfloat16" in warning
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from hima_dspy import defaults
 from hima_dspy.core.errors import HimaError, UsageError
 from hima_dspy.core.method import BASELINES, Method
-from hima_dspy.evaluation.api import call_cache, evaluate
+from hima_dspy.evaluation.api import call_cache, evaluate, listed
 from hima_dspy.evaluation.optimization import limits
 from hima_dspy.ingest.datasets.records import GoldRule
 from hima_dspy.ingest.datasets.splits import split_name
@@ -83,7 +83,7 @@ def optimize(
         raise UsageError(f"{method} is a baseline. Only the harness and its ablations can be optimized.")
     notes: list[str] = []
     check_runs([planned], notes)
-    chosen = choose_roles(HimaProgram(planned.harness, planned.prompts, HimaAdapter()), _several(roles))
+    chosen = choose_roles(HimaProgram(planned.harness, planned.prompts, HimaAdapter()), listed(roles))
     if not choice.proposes and (proposer_model is not None or proposer_api_base):
         notes.append(f"{choice.name} takes no proposer, so that model was not used.")
         proposer_model, proposer_api_base = None, ()
@@ -174,8 +174,8 @@ def evaluate_optimized(
             )
     if split_name(options.get("split") or TRAIN) == TRAIN:
         raise UsageError("--optimize learns from the train split, so choose another --split to evaluate on.")
-    base, *others = _several(options.get("prompts") or defaults.PROMPTS)
-    methods = _several(options.get("methods") or defaults.METHOD)
+    base, *others = listed(options.get("prompts") or defaults.PROMPTS)
+    methods = listed(options.get("methods") or defaults.METHOD)
     harnesses = [each for each in methods if each not in BASELINES]
     if others or len(harnesses) != 1:
         raise UsageError("--optimize needs one --prompts to start from, and one --method that is not a baseline.")
@@ -211,9 +211,3 @@ def _check_at_least(least: int, counts: Mapping[str, int | None]) -> None:
     for name, count in counts.items():
         if count is not None and not (isinstance(count, int) and count >= least):
             raise UsageError(f"--{name} must be a whole number, and at least {least:d}.")
-
-
-def _several(given: object) -> Sequence[Any]:
-    if isinstance(given, str):
-        return [name.strip() for name in given.split(",") if name.strip()]
-    return given if isinstance(given, Sequence) else [given]

@@ -75,7 +75,7 @@ def _log_study(
                     **run_plots(each.run, figures),
                 }
                 log_contents(store, child, shared | each.settings, run_metrics(figures), files)
-                link_prompts(store.client, child, each.planned)
+                link_prompts(store.client, child, each.planned, log_text)
                 for attempt in each.attempts:
                     log_attempt(store.client, store.experiment_id, child, each.run.name, attempt)
                 _check_traces(store, child, len(each.attempts))

@@ -1,0 +1,1 @@
+"""The evidence report, the exports, and clinician review."""

@@ -1,0 +1,1 @@
+"""Raters accept or overrule scores in a local page."""
