@@ -7,6 +7,7 @@ import pytest
 from click.testing import CliRunner
 
 import hima_dspy
+from hima_dspy.cli.main import main
 from hima_dspy.cli.optimize import optimize
 from tests.evaluation.optimization.support import ADVICE, Learner, optimized, stored, table
 from tests.support.server import MockServer, completion, failure
@@ -81,3 +82,22 @@ def test_mlflow_gets_the_before_and_after_and_the_text_only_on_request(monkeypat
 def test_help_loads_no_heavy_library():
     check = "import sys, hima_dspy.cli.optimize; print({'dspy', 'mlflow', 'numpy', 'pydantic'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", check], text=True) == "set()\n"
+
+
+def test_evaluate_optimizes_first_and_the_variant_is_then_refused_for_its_people_and_other_models(server):
+    server.script = Learner()
+
+    def evaluate(*arguments, model="hosted_vllm/m"):
+        served = ["--model", model, "--api-base", server.url, "--no-tracking", "--json"]
+        return CliRunner().invoke(main, ["evaluate", table(), *served, *arguments], catch_exceptions=False)
+
+    result = evaluate("--split", "dev", "--optimize", "bootstrap", "--roles", "somatic", "--budget", "6")
+    summary = json.loads(result.stdout)
+    assert [round(run["metrics"]["mae"], 2) for run in summary["runs"]] == [2.33, 0.33]
+    assert list(summary["optimization"]["roles"]) == ["somatic"]
+    variant, server.requests = summary["optimization"]["variant"], []
+    on_train = evaluate("--split", "train", "--prompts", variant)
+    assert on_train.exit_code == 2 and "train0" in on_train.stderr
+    other_model = evaluate("--split", "dev", "--prompts", variant, model="hosted_vllm/other")
+    assert other_model.exit_code == 2 and "hosted_vllm/m" in other_model.stderr
+    assert not server.requests
