@@ -3,7 +3,7 @@
 import logging
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from importlib.resources import files
 from importlib.util import find_spec
@@ -149,6 +149,19 @@ def read_interview(
 def turn_recovery(inventory: str | Path | None = None, embedder: str | Path = EMBEDDER) -> TurnRecovery:
     questions = load_inventory(Path(inventory) if inventory else None)
     return TurnRecovery(partial(load_embedder, str(embedder)), questions)
+
+
+def sound_clips(interview: Interview) -> Callable[[float, float], tuple[str, bytes] | None] | None:
+    """A function from a start and an end, on the transcript's clock, to a MIME type and a small mono clip.
+
+    It gives None for a span that was not recorded. There is no function if the interview has no sound, or its
+    files are gone, have changed or cannot be decoded here.
+    """
+    if not (interview.sound and find_spec("av")):
+        return None
+    from hima_dspy.ingest.audio.clips import clip_cutter
+
+    return clip_cutter(interview.sound)
 
 
 def audit_dataset(path: str | Path, *, gold_rule: GoldRule = "total") -> dict[str, Any]:

@@ -1,11 +1,13 @@
 """An interview as turns, and as the question-and-answer units that the agents read."""
 
 from itertools import groupby
+from operator import not_
 from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
 from hima_dspy.core.frozen import Frozen
+from hima_dspy.core.sound import Acoustics, Sound
 
 SpeakerRole = Literal["interviewer", "participant", "other"]
 
@@ -17,6 +19,9 @@ class Turn(Frozen):
     start: float | None = None
     """Seconds from the start of the recording."""
     end: float | None = None
+    # What only sound gives is left out when absent, so that text is stored and hashed as in format 1.
+    doubtful: bool = Field(default=False, exclude_if=not_)
+    """The sound left it unclear who spoke, or what was said."""
 
 
 class Unit(Frozen):
@@ -33,6 +38,8 @@ class Unit(Frozen):
     end: float | None = None
     audio_cues: tuple[str, ...] = ()
     """Descriptions of the participant's voice during the answer."""
+    acoustics: Acoustics | None = Field(default=None, exclude_if=not_)
+    """The measurements behind those descriptions."""
 
 
 class Interview(Frozen):
@@ -41,6 +48,7 @@ class Interview(Frozen):
     units: tuple[Unit, ...] = Field(min_length=1)
     warnings: tuple[str, ...] = ()
     """What was assumed or left out while reading the file."""
+    sound: Sound | None = Field(default=None, exclude_if=not_)
 
     @model_validator(mode="after")
     def _answers_are_the_participants(self) -> Self:
@@ -60,6 +68,16 @@ class Interview(Frozen):
     @property
     def units_by_id(self) -> dict[str, Unit]:
         return {unit.id: unit for unit in self.units}
+
+    @property
+    def has_sound_fields(self) -> bool:
+        return bool(self.sound or any(turn.doubtful for turn in self.turns) or any(u.acoustics for u in self.units))
+
+    def without_acoustics(self) -> Self:
+        """The recording stays, since it can still be listened to."""
+        units = tuple(unit.model_copy(update={"audio_cues": (), "acoustics": None}) for unit in self.units)
+        sound = self.sound and self.sound.model_copy(update={"dam": None})
+        return self.model_copy(update={"units": units, "sound": sound})
 
     def cite(self, unit_id: str, quote: str) -> dict[str, str | float | None]:
         """A quote with what a reader needs to place it: a bare "Yes." means nothing without its question."""

@@ -16,7 +16,7 @@ from hima_dspy.core.method import Method
 from hima_dspy.core.phq8 import Item
 from hima_dspy.core.profile import ItemResult, Profile, build_profile
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 NO_EVIDENCE = "The model found no evidence on any item, so this screen says nothing about the participant."
 
 
@@ -52,7 +52,8 @@ class Totals(Frozen):
 
 
 class Trace(Frozen):
-    format_version: Literal[1]
+    format_version: Literal[1, 2]
+    """2 if the interview has sound, and otherwise 1."""
     risk_flags: tuple[RiskFlag, ...]
     """An empty list does not mean that the participant is safe."""
     totals: Totals
@@ -127,6 +128,22 @@ class Trace(Frozen):
             },
             "warnings": [*self.interview.warnings, *([] if self.profile.has_evidence else [NO_EVIDENCE])],
         }
+
+    @model_validator(mode="before")
+    @classmethod
+    def _holds_what_was_used(cls, given: Any) -> Any:
+        """For a new trace. A stored one has no `Interview` yet, and is taken as it is."""
+        if not (isinstance(given, dict) and isinstance(interview := given.get("interview"), Interview)):
+            return given
+        if isinstance(provenance := given.get("provenance"), Provenance) and not provenance.method.acoustics:
+            interview = interview.without_acoustics()
+        return {**given, "interview": interview, **({"format_version": 2} if interview.has_sound_fields else {})}
+
+    @model_validator(mode="after")
+    def _format_fits(self) -> Self:
+        if self.format_version != (2 if self.interview.has_sound_fields else 1):
+            raise ValueError("format 2, the newer one, is for interviews with sound, and format 1 for all others")
+        return self
 
     @model_validator(mode="after")
     def _quotes_were_said(self) -> Self:

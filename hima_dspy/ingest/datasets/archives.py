@@ -1,7 +1,8 @@
-"""Single files out of zip and tar archives, in memory. Nothing is written, so a member's path can do no harm."""
+"""Single files out of zip and tar archives, never to a path of their own, so a member's path can do no harm."""
 
 import gzip
 import os
+import shutil
 import stat
 import tarfile
 import zipfile
@@ -10,16 +11,19 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
-from io import BufferedIOBase
+from io import BufferedIOBase, BytesIO
 from pathlib import Path
+from typing import IO
 
 from hima_dspy.core.errors import InputError
-from hima_dspy.ingest.datasets.names import SIDECAR_ONLY, SIDECAR_PREFIX, is_litter, session_id, transcript_id
+from hima_dspy.ingest.datasets.names import SIDECAR_ONLY, SIDECAR_PREFIX, audio_id, is_litter, session_id, transcript_id
 from hima_dspy.ingest.limits import MEGABYTE
 
 # A session has some twenty files, and its transcript takes under 100 kB.
 MAX_MEMBERS = 10_000
 MAX_MEMBER_BYTES = 20 * MEGABYTE
+# The most that a WAV file can hold.
+MAX_AUDIO_BYTES = 2**32
 # A tar.gz has no index, so everything before the transcript must be unpacked. In E-DAIC that can be a few GB, at
 # under 20 times the archive's size.
 MAX_EXPANSION_BYTES = 30_000 * MEGABYTE
@@ -40,7 +44,7 @@ class _Member:
     path: str
     size: int
     is_plain_file: bool
-    read: Callable[[], bytes]
+    open: Callable[[], IO[bytes]]
 
     @property
     def name(self) -> str:
@@ -60,7 +64,8 @@ class _Member:
                 f"{self.name} unpacks to more than the limit of {MAX_MEMBER_BYTES // MEGABYTE} MB. "
                 "Check that this is the right archive."
             )
-        return self.read()
+        with self.open() as file:
+            return file.read(self.size)
 
 
 def is_archive(path: Path) -> bool:
@@ -93,6 +98,20 @@ def read_members(path: Path, is_wanted: Callable[[str], bool]) -> dict[str, byte
     """The content of each file whose base name is wanted."""
     with _opened(path, []) as members:
         return {member.name: member.content() for member in members if member.is_real and is_wanted(member.name)}
+
+
+def copy_audio_member(path: Path, target: IO[bytes]) -> None:
+    """A session's recording, piece by piece."""
+    wanted = session_id(path.name)
+    with _opened(path, []) as members:
+        for member in members:
+            if member.is_real and (person := audio_id(member.name)) and wanted in (None, person):
+                if member.size > MAX_AUDIO_BYTES:
+                    raise InputError(f"{member.name} unpacks to more than 4 GB. Check that this is the right archive.")
+                with member.open() as file:
+                    shutil.copyfileobj(file, target, MEGABYTE)
+                return
+    raise InputError(f"The archive holds no {wanted or '<id>'}_AUDIO.wav. Download it again, or use its transcript.")
 
 
 def _why_missing(wanted: str | None, look_alikes: list[_Member]) -> str:
@@ -180,26 +199,24 @@ def _zip_members(file: BufferedIOBase) -> Iterator[_Member]:
     if len(archive.infolist()) > MAX_MEMBERS:
         raise InputError(_TOO_MANY)
 
-    def read(info: zipfile.ZipInfo) -> bytes:
+    def open_member(info: zipfile.ZipInfo) -> IO[bytes]:
         if info.flag_bits & _ZIP_ENCRYPTED:
             raise InputError("The archive needs a password. Unpack it yourself, and give the folder.")
         if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
             # `zipfile` cannot bound what the other methods unpack.
             raise NotImplementedError
-        with archive.open(info) as member:
-            return member.read(info.file_size)
+        return archive.open(info)
 
     for info in archive.infolist():
         is_plain_file = not info.is_dir() and not stat.S_ISLNK(info.external_attr >> 16)
-        yield _Member(info.filename, info.file_size, is_plain_file, partial(read, info))
+        yield _Member(info.filename, info.file_size, is_plain_file, partial(open_member, info))
 
 
 def _tar_members(file: BufferedIOBase, limit: int) -> Iterator[_Member]:
     archive = tarfile.TarFile(fileobj=_Capped(file))
 
-    def read(info: tarfile.TarInfo) -> bytes:
-        member = archive.extractfile(info)
-        return member.read() if member else b""
+    def open_member(info: tarfile.TarInfo) -> IO[bytes]:
+        return archive.extractfile(info) or BytesIO()
 
     for count, info in enumerate(archive, 1):
         if count > MAX_MEMBERS:
@@ -209,7 +226,7 @@ def _tar_members(file: BufferedIOBase, limit: int) -> Iterator[_Member]:
             raise InputError(
                 f"The archive unpacks to more than its limit of {limit // MEGABYTE:,} MB. Unpack the files you need."
             )
-        yield _Member(info.name, info.size, info.isfile(), partial(read, info))
+        yield _Member(info.name, info.size, info.isfile(), partial(open_member, info))
     # `tarfile` takes a header that breaks off for the end of the archive.
     if file.tell() < archive.offset + tarfile.BLOCKSIZE:
         raise EOFError

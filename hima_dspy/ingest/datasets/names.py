@@ -3,6 +3,7 @@
 import re
 
 _TRANSCRIPT = re.compile(r"(\d{3})_transcript\.(?:csv|tsv|xlsx)", re.IGNORECASE)
+_AUDIO = re.compile(r"(\d{3})_audio\.(?:wav|flac)", re.IGNORECASE)
 # A browser calls a second download "300_P (1).zip".
 _SESSION = re.compile(r"(\d{3})_p(?: ?\(\d+\))?(?:\.zip|\.tar|\.tgz|\.tar\.gz)?", re.IGNORECASE)
 SIDECAR_PREFIX = "._"
@@ -15,6 +16,11 @@ SIDECAR_ONLY = (
 def transcript_id(name: str) -> str | None:
     """300, for `300_TRANSCRIPT.csv`."""
     return match[1] if (match := _TRANSCRIPT.fullmatch(name)) else None
+
+
+def audio_id(name: str) -> str | None:
+    """300, for `300_AUDIO.wav`."""
+    return match[1] if (match := _AUDIO.fullmatch(name)) else None
 
 
 def session_id(name: str) -> str | None:

@@ -1,0 +1,1 @@
+"""The models that hear: voice activity, Whisper and DAM."""

@@ -1,0 +1,84 @@
+"""Whisper on one window of speech: its words, and their times."""
+
+import threading
+import warnings
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+import whisper
+from numpy.typing import NDArray
+from whisper.timing import find_alignment, merge_punctuations
+from whisper.tokenizer import get_tokenizer
+
+from hima_dspy.core.errors import ModelError
+from hima_dspy.core.speech_seam import Heard, Word
+from hima_dspy.models.speech.whisper_weights import load_whisper
+
+# Whisper's own limits: text that compresses better than this is a loop, and unlikely text over silence is invented.
+MAX_COMPRESSION = 2.4
+MIN_LOG_PROBABILITY = -1.0
+MAX_NO_SPEECH = 0.6
+_OPENING_MARKS, _CLOSING_MARKS = "\"'\u201c([{-", "\"'.,!?:\u201d)]}"
+
+
+class WhisperRecogniser:
+    def __init__(self, path: Path, device: str = "auto") -> None:
+        has_gpu = torch.cuda.is_available()
+        if device == "cuda" and not has_gpu:
+            raise ModelError("PyTorch finds no cuda device. Use --device cpu, or install a build that supports it.")
+        # Apple's GPUs lack the sparse tensors that word times need.
+        self._device = "cuda" if has_gpu and device in ("auto", "cuda") else "cpu"
+        model = self._model = load_whisper(path).to(self._device)
+        self._precision = torch.float16 if self._device == "cuda" else _cpu_precision()
+        # Decoding and aligning would each run the encoder, which is most of the work. Here it runs once.
+        self._encoder, model.encoder = model.encoder, torch.nn.Identity()
+        for layer in self._encoder.modules():
+            if isinstance(layer, torch.nn.Linear | torch.nn.Conv1d):
+                layer.to(self._precision)
+        self._tokenizer = get_tokenizer(
+            model.is_multilingual, num_languages=model.num_languages, language="en", task="transcribe"
+        )
+        # No prompt and no sampling: both make Whisper write what nobody said.
+        self._options = whisper.DecodingOptions(language="en", temperature=0.0, fp16=self._device == "cuda")
+        self._lock = threading.Lock()
+
+    @torch.no_grad()
+    def __call__(self, samples: NDArray[np.float32]) -> Heard:
+        mel = whisper.log_mel_spectrogram(whisper.pad_or_trim(samples), self._model.dims.n_mels)
+        with self._lock, warnings.catch_warnings(action="ignore"):
+            features = self._encoder(mel[None].to(self._device, self._precision))[0]
+            features = features if self._options.fp16 else features.float()
+            result, english = self._model.decode(features, self._options), self._english(features)
+            if result.no_speech_prob > MAX_NO_SPEECH and result.avg_logprob < MIN_LOG_PROBABILITY:
+                return Heard([], english)
+            if result.compression_ratio > MAX_COMPRESSION or len(result.tokens) >= self._model.dims.n_text_ctx // 2:
+                return Heard([], english, has_failed=True)
+            tokens = [token for token in result.tokens if token < self._tokenizer.eot]
+            frames = len(samples) // whisper.audio.HOP_LENGTH
+            aligned = find_alignment(self._model, self._tokenizer, tokens, features, frames)
+        merge_punctuations(aligned, _OPENING_MARKS, _CLOSING_MARKS)
+        return Heard(_whole_words(aligned), english)
+
+    def _english(self, features: torch.Tensor) -> float:
+        if not self._model.is_multilingual:
+            return 1.0
+        return round(float(self._model.detect_language(features, self._tokenizer)[1]["en"]), 3)
+
+
+def _cpu_precision() -> torch.dtype:
+    """bfloat16 is several times faster where the processor has it, and slower where it does not."""
+    return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
+
+
+def _whole_words(aligned: list[Any]) -> list[Word]:
+    """Whisper gives "mm-hmm" and "2.5" in parts, of which only the first starts with a space."""
+    words: list[Word] = []
+    for part in (part for part in aligned if part.word.strip()):
+        word = Word(part.word.strip(), float(part.start), float(part.end), round(float(part.probability), 3))
+        if words and not part.word.startswith(" "):
+            first = words.pop()
+            word = Word(first.text + word.text, first.start, word.end, min(first.probability, word.probability))
+        words.append(word)
+    return words
