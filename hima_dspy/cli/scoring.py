@@ -14,6 +14,7 @@ from hima_dspy.agents.parallel import overlapping
 from hima_dspy.api import build_program, calibrator_for, give_model, load_model, run_program
 from hima_dspy.cli.batch import Job, Step, finish_each, read_each
 from hima_dspy.cli.display import show_result
+from hima_dspy.cli.output import Output, Saved
 from hima_dspy.cli.terminal import note, print_json, progress_display, route_logs
 from hima_dspy.core.errors import ModelError, UsageError, cause_of
 from hima_dspy.core.files import check_writable
@@ -25,8 +26,7 @@ from hima_dspy.core.trace import Trace
 class _Scored:
     trace: Trace
     seconds: float
-    file: Path | None
-    write_error: OSError | None
+    saved: Saved | None
 
 
 def score_all(
@@ -47,6 +47,7 @@ def score_all(
     loaded = calibrator_for(program, calibrator, embedder) if calibrator else None
     if out:
         check_writable(out)
+    output = Output(out) if out else None
     incomplete = []
 
     @cache
@@ -69,7 +70,7 @@ def score_all(
         for step in (each.then(with_model) for each in steps):
             is_alone = step.has_failed or len(jobs) == 1
             concurrency = 1 if is_alone else program.adapter.concurrency(program.grounder.model)
-            score = partial(_score, program, out, concurrency == 1)
+            score = partial(_score, program, output, concurrency == 1)
             if concurrency == 1:
                 yield step.then(score)
             else:
@@ -80,12 +81,6 @@ def score_all(
     def show(scored: _Scored) -> None:
         trace = scored.trace
         note(f"{trace.id}: scored in {scored.seconds:.0f} s")
-        if scored.write_error:
-            incomplete.append(trace.id)
-            cause = f"cannot write {scored.file}: {scored.write_error.strerror}"
-            note(f"Error: {cause}. The scores are printed, but their trace is not saved.")
-        elif scored.file:
-            note(f"{trace.id}: wrote {scored.file}")
         summary, calibrated = trace.summary(), None
         try:
             if loaded:
@@ -97,6 +92,8 @@ def score_all(
             incomplete.append(trace.id)
             summary |= {"calibrated": None}
             note(f"Error: {trace.id} has raw scores only, since calibration failed: {cause_of(error)}")
+        if output and scored.saved:
+            output.finish(trace.id, scored.saved, summary["calibrated"] if calibrated else None)
         for warning in calibrated.warnings if calibrated and json else ():
             note(f"{trace.id}: {warning}")
         if json:
@@ -104,21 +101,15 @@ def score_all(
         else:
             show_result(trace, calibrated)
 
-    with closing(score_each(read_each(jobs))) as results:
-        finish_each(results, show, as_json=json)
-    if incomplete:
+    with output or nullcontext(), closing(score_each(read_each(jobs))) as results:
+        finish_each(map(output.note_failure, results) if output else results, show, as_json=json)
+    if incomplete or (output and output.is_incomplete):
         raise SystemExit(1)
 
 
-def _score(program: Any, out: Path | None, shows_stages: bool, interview: Interview) -> _Scored:
-    """The trace is saved at once, not in its turn, so that Ctrl-C loses no finished interview."""
+def _score(program: Any, output: Output | None, shows_stages: bool, interview: Interview) -> _Scored:
+    """The trace and its report are saved at once, not in its turn, so that Ctrl-C loses no finished interview."""
     started = time.monotonic()
     with progress_display(interview.id) if shows_stages else nullcontext() as progress:
         trace = run_program(program, interview, progress)
-    seconds, file = time.monotonic() - started, out / f"{interview.id}.trace.json" if out else None
-    try:
-        if file:
-            trace.save(file)
-    except OSError as error:
-        return _Scored(trace, seconds, file, error)
-    return _Scored(trace, seconds, file, None)
+    return _Scored(trace, time.monotonic() - started, output.save(trace) if output else None)

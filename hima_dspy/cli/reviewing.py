@@ -1,0 +1,148 @@
+"""What `report` and `review` do with their options."""
+
+import signal
+import sys
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import click
+from rich import box
+from rich.table import Table
+
+from hima_dspy import reporting
+from hima_dspy.cli.terminal import console, note, print_json, printable, route_logs
+from hima_dspy.core.errors import HimaError, UsageError
+from hima_dspy.report.review.dataset import Settle
+
+
+def run_report(folder: Path, *, json: bool, **options: Any) -> None:
+    with _ending_on_error():
+        result = reporting.rebuild_reports(folder, **options)
+    for each in result["errors"]:
+        note(f"Error: {each['error']}")
+    if result["failed"]:
+        note(f"Listed as failed, with no score: {', '.join(result['failed'])}.")
+    if json:
+        print_json(result)
+    else:
+        _say(f"Wrote {result['index']}, {result['table']} and {len(result['reports'])} report(s).")
+    sys.exit(bool(result["errors"]))
+
+
+def run_review(
+    folder: Path,
+    *,
+    rater: str | None,
+    blind: bool,
+    review_port: int,
+    open: bool,
+    agreement: bool,
+    export_to: Path | None,
+    settle: Settle | None,
+    earlier: bool,
+    export_split: str | None,
+    json: bool,
+) -> None:
+    route_logs()
+    if agreement and export_to:
+        raise UsageError("Give --agreement or --export, not both.")
+    if export_to:
+        with _ending_on_error():
+            exported = reporting.export_reviews(
+                folder, export_to, rater=rater, blind=blind, settle=settle, earlier=earlier, split=export_split
+            )
+        _show_export(exported, json)
+    elif agreement:
+        _show_agreement(reporting.review_agreement(folder), json)
+    else:
+        with reporting.serve_review(folder, port=review_port, blind=blind, rater=rater) as address:
+            _serve(address, json=json, opens=open)
+
+
+def _serve(address: str, *, json: bool, opens: bool) -> None:
+    # Ctrl-C is how a review ends, so it is no failure.
+    with suppress(KeyboardInterrupt):
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        note("Open this address in a browser. Whoever has it can read the transcripts. Press Ctrl-C to stop.")
+        if json:
+            print_json({"url": address})
+        else:
+            click.echo(address)
+        if opens:
+            click.launch(address)
+        while True:
+            time.sleep(1)
+    note("Stopped. Every saved rating is kept.")
+
+
+def _show_export(result: Mapping[str, Any], json: bool) -> None:
+    for person, why in result["left_out"].items():
+        note(f"Error: {person} is left out. {why}")
+    for problem in result["problems"]:
+        note(f"Error: {problem}")
+    if result["unreviewed"]:
+        note(f"Not reviewed, so not exported: {', '.join(result['unreviewed'])}.")
+    if result["saw_model"]:
+        note(f"Warning: {result['saw_model']} of these were rated after seeing the model's scores, which flatters it.")
+    if json:
+        print_json(result)
+    else:
+        _say(f"Wrote {result['table']}: {', '.join(f'{size} in {name}' for name, size in result['splits'].items())}.")
+    sys.exit(bool(result["left_out"] or result["problems"]))
+
+
+def _show_agreement(result: Mapping[str, Any], json: bool) -> None:
+    for problem in result["problems"]:
+        note(f"Error: {problem}")
+    if json:
+        print_json(result)
+    else:
+        _say(f"{result['reviewed']} of {result['interviews']} scored interviews have a finished review.")
+        if result["pairs"]:
+            console().print(_agreement_table(result["pairs"]))
+            _say("Final ratings may follow sight of the model's scores, which inflates agreement. Blind ones do not.")
+        if result["unfinished_reviews"] or result["earlier_reviews"]:
+            _say(
+                f"Reviews left out: {result['unfinished_reviews']} unfinished, "
+                f"and {result['earlier_reviews']} of traces that have since been replaced."
+            )
+    sys.exit(bool(result["problems"]))
+
+
+def _agreement_table(pairs: list[Mapping[str, Any]]) -> Table:
+    def kappa(value: float | None) -> str:
+        return "undefined" if value is None else f"{value:.2f}"
+
+    headings = ("Pair", "Ratings", "n", "Same item", "Item kappa", "Total MAE", "Same screen", "Screen kappa")
+    table = Table(*headings, box=box.SIMPLE_HEAD, pad_edge=False)
+    table.columns[0].overflow = "fold"
+    for pair in pairs:
+        table.add_row(
+            printable(f"{pair['rater']} and {pair['other'] or 'the model'}"),
+            pair["scores"],
+            str(pair["n"]),
+            f"{pair['item_agreement']:.0%}",
+            kappa(pair["item_kappa"]),
+            f"{pair['total_mae']:.1f}",
+            f"{pair['screen_agreement']:.0%}",
+            kappa(pair["screen_kappa"]),
+        )
+    return table
+
+
+def _say(text: str) -> None:
+    console().print(printable(text), soft_wrap=True)
+
+
+@contextmanager
+def _ending_on_error() -> Iterator[None]:
+    try:
+        yield
+    except UsageError:
+        raise
+    except HimaError as error:
+        note(f"Error: {error}")
+        sys.exit(1)

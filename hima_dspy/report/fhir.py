@@ -1,0 +1,127 @@
+"""A trace as a FHIR R4 QuestionnaireResponse that says a machine estimated it. It holds no speech."""
+
+from typing import Any
+
+from hima_dspy.core.phq8 import CUT_OFF, Item
+from hima_dspy.core.trace import NO_EVIDENCE, Trace
+from hima_dspy.report.wording import encodable, wording
+
+Json = dict[str, Any]
+
+QUESTIONNAIRE_VERSION = "1"
+LOINC = "http://loinc.org"
+# The PHQ-9's first eight, as listed at loinc.org/69729-2. Its total's code would be wrong here, so ours has none.
+ITEM_CODES = dict(zip(Item, "44250-9 44255-8 44259-0 44254-1 44251-7 44258-2 44252-5 44253-3".split(), strict=True))
+# For scores 0 to 3: loinc.org/LL358-3.
+ANSWER_CODES = ("LA6568-5", "LA6569-3", "LA6570-1", "LA6571-9")
+_BY_MACHINE = {
+    "system": "http://terminology.hl7.org/CodeSystem/v3-ObservationValue",
+    "code": "AIAST",
+    "display": "Artificial Intelligence asserted",
+}
+_NOTICE = (
+    "Machine-estimated from an interview; the participant did not answer this questionnaire. A screening aid, not a "
+    "diagnosis. An item that was not discussed has no answer, and counts as 0 in the total."
+)
+_SUMMARY = {
+    "notice": ("How these answers were obtained", "string"),
+    "risk-flags": ("Statements flagged as possible self-harm or wish to die; 0 does not rule out risk", "integer"),
+    "total": ("Machine-estimated PHQ-8 total", "integer"),
+    "screen-positive": (f"The total is {CUT_OFF} or more", "boolean"),
+    "evidence-low": ("The total with every inferred or undiscussed item at 0", "integer"),
+    "evidence-high": ("The total with every inferred or undiscussed item at 3", "integer"),
+}
+_STATUS_TEXT = "What the score rests on"
+
+
+def questionnaire_response(trace: Trace, person: str | None = None) -> Json:
+    low, high = trace.evidence_range
+    has_evidence = trace.profile.has_evidence
+    values = {
+        "notice": _NOTICE if has_evidence else f"{_NOTICE} {NO_EVIDENCE}",
+        "risk-flags": len(trace.risk_flags),
+        # In a health record, a total of 0 from no evidence would pass for a negative screen.
+        "total": trace.total if has_evidence else None,
+        "screen-positive": trace.screen_positive if has_evidence else None,
+        "evidence-low": low,
+        "evidence-high": high,
+    }
+    summary = [_answered(link, text, f"value{kind.title()}", values[link]) for link, (text, kind) in _SUMMARY.items()]
+    return {
+        "resourceType": "QuestionnaireResponse",
+        "meta": {"security": [_BY_MACHINE]},
+        "contained": [_questionnaire(), _device(trace)],
+        "questionnaire": "#phq8",
+        "status": "completed",
+        "subject": {"type": "Patient", "identifier": {"value": encodable(person or trace.id)}},
+        "author": {"reference": "#software", "display": "hima-dspy (machine-estimated)"},
+        "item": [*summary, *(_item(trace, item) for item in Item)],
+    }
+
+
+def _answered(link: str, text: str, field: str, value: object) -> Json:
+    return {"linkId": link, "text": text, **({} if value is None else {"answer": [{field: value}]})}
+
+
+def _item(trace: Trace, item: Item) -> Json:
+    result, named = trace.items[item], wording()["items"][item]
+    coding = None if result.status == "not_discussed" else _answer_coding(result.score)
+    return {
+        "linkId": item.value,
+        "text": named["title"],
+        "item": [
+            _answered(f"{item}.score", named["wording"], "valueCoding", coding),
+            _answered(f"{item}.status", _STATUS_TEXT, "valueString", result.status),
+        ],
+    }
+
+
+def _answer_coding(score: int) -> Json:
+    return {
+        "extension": [{"url": "http://hl7.org/fhir/StructureDefinition/ordinalValue", "valueDecimal": score}],
+        "system": LOINC,
+        "code": ANSWER_CODES[score],
+        "display": wording()["scale"][score],
+    }
+
+
+def _questionnaire() -> Json:
+    """A response's items cannot carry codes, so it contains the questionnaire that does."""
+    groups = [
+        {
+            "linkId": item.value,
+            "text": wording()["items"][item]["title"],
+            "type": "group",
+            "item": [
+                {
+                    "linkId": f"{item}.score",
+                    "code": [{"system": LOINC, "code": ITEM_CODES[item]}],
+                    "text": wording()["items"][item]["wording"],
+                    "type": "choice",
+                    "answerOption": [{"valueCoding": _answer_coding(score)} for score in range(len(ANSWER_CODES))],
+                },
+                {"linkId": f"{item}.status", "text": _STATUS_TEXT, "type": "string"},
+            ],
+        }
+        for item in Item
+    ]
+    return {
+        "resourceType": "Questionnaire",
+        "id": "phq8",
+        "version": QUESTIONNAIRE_VERSION,
+        "title": "PHQ-8, machine-estimated from an interview",
+        "status": "active",
+        "item": [*({"linkId": link, "text": text, "type": kind} for link, (text, kind) in _SUMMARY.items()), *groups],
+    }
+
+
+def _device(trace: Trace) -> Json:
+    return {
+        "resourceType": "Device",
+        "id": "software",
+        "deviceName": [
+            {"name": "hima-dspy", "type": "user-friendly-name"},
+            {"name": trace.provenance.model.name, "type": "model-name"},
+        ],
+        "version": [{"value": trace.provenance.software}],
+    }

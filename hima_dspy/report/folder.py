@@ -1,0 +1,178 @@
+"""A results folder: where each person's files lie, and what they hold."""
+
+import json
+import os
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import TypeVar
+
+from filelock import FileLock
+
+from hima_dspy.core.errors import HimaError, InputError, TraceError, UsageError
+from hima_dspy.core.files import write_private
+from hima_dspy.core.frozen import fingerprint
+from hima_dspy.core.trace import Trace
+from hima_dspy.report.records import Calibration, Clip, Estimate, Failure, Failures, RiskQuote, Sound
+from hima_dspy.report.review.log import Log, read_log
+from hima_dspy.report.review.ratings import Review, reviews_in
+
+Loaded = TypeVar("Loaded")
+
+# No ending is the end of another, so two ids never share a file.
+_PLACES = {
+    "trace": ("", ".trace.json"),
+    "report": ("", ".html"),
+    "review": ("", ".review.jsonl"),
+    "fhir": ("fhir", ".fhir.json"),
+    "failures": ("records", ".failed.json"),
+    "calibration": ("records", ".calibrated.json"),
+    "sound": ("records", ".sound.json"),
+}
+_KEPT_ENDING = ".reviewed.json"
+_TRACES_IN_MEMORY = 1024
+
+
+@dataclass(frozen=True)
+class Entry:
+    """All that the folder knows of one id."""
+
+    id: str
+    trace: Trace | None
+    trace_hash: str
+    estimate: Estimate | None
+    failures: tuple[Failure, ...]
+    log: Log
+    problems: tuple[str, ...]
+    """Files of this id that could not be read."""
+
+    @property
+    def errors(self) -> list[str]:
+        return [*(f"{each.origin}: {each.cause}" for each in self.failures), *self.problems]
+
+    @property
+    def flags_of_failures(self) -> list[RiskQuote]:
+        return list(dict.fromkeys(flag for failure in self.failures for flag in failure.risk_flags))
+
+    @property
+    def risk_count(self) -> int:
+        own = [flag.quote.text for flag in self.trace.risk_flags] if self.trace else []
+        return len(own) + sum(flag.quote not in own for flag in self.flags_of_failures)
+
+    @property
+    def reviews(self) -> list[Review]:
+        """Those of this very trace."""
+        return [review for review in reviews_in(self.log) if review.trace == self.trace_hash]
+
+    @property
+    def earlier_reviews(self) -> list[Review]:
+        return [review for review in reviews_in(self.log) if review.trace != self.trace_hash]
+
+
+class Folder:
+    def __init__(self, path: str | Path) -> None:
+        self.path = Path(path)
+        # Held for every write, across threads and processes.
+        self.lock = FileLock(self.path / ".hima.lock", mode=0o600)
+
+    @classmethod
+    def with_results(cls, path: str | Path) -> "Folder":
+        folder = cls(path)
+        if not folder.ids():
+            cause = "holds no results" if folder.path.is_dir() else "is not a folder"
+            raise UsageError(f"{path} {cause}. Give the folder that 'hima-dspy assess --out' wrote.")
+        return folder
+
+    def file(self, kind: str, person: str) -> Path:
+        if not person or "\0" in person or Path(f"{person}.x").name != f"{person}.x":
+            raise InputError(f"The id {person!r} cannot be a file's name. Give the interview another.")
+        subfolder, ending = _PLACES[kind]
+        return self.path / subfolder / f"{person}{ending}"
+
+    def kept_trace(self, person: str, trace_hash: str) -> Path:
+        return self.path / "records" / f"{person}.{trace_hash}{_KEPT_ENDING}"
+
+    def files_of(self, person: str) -> list[Path]:
+        kept = re.compile(rf"{re.escape(person)}\.[0-9a-f]{{32}}{re.escape(_KEPT_ENDING)}")
+        files = [self.file(kind, person) for kind in _PLACES]
+        files += [self.path / "records" / name for name in self._names("records") if kept.fullmatch(name)]
+        return [file for file in files if os.path.lexists(file)]
+
+    def ids(self) -> list[str]:
+        found = {
+            name.removesuffix(ending)
+            for subfolder, ending in (_PLACES[kind] for kind in ("trace", "failures", "review"))
+            for name in self._names(subfolder)
+            # macOS leaves a "._" file beside each that it copies.
+            if name.endswith(ending) and name != ending and not name.startswith("._")
+        }
+        return sorted(found, key=natural_order)
+
+    def entries(self) -> list[Entry]:
+        return list(map(self.entry, self.ids()))
+
+    def entry(self, person: str) -> Entry:
+        """A file that cannot be read becomes one of the entry's problems, so nobody is dropped."""
+        problems = []
+
+        def attempt(load: Callable[[Path], Loaded], kind: str) -> Loaded | None:
+            try:
+                return load(self.file(kind, person))
+            except HimaError as error:
+                problems.append(str(error))
+                return None
+
+        failed = attempt(Failures.load, "failures")
+        is_expected = not failed or os.path.lexists(self.file("trace", person))
+        trace, trace_hash = (attempt(load_trace, "trace") if is_expected else None) or (None, "")
+        calibration = attempt(Calibration.load, "calibration")
+        estimate = calibration.estimate if calibration and calibration.trace == trace_hash else None
+        log = attempt(read_log, "review") or Log()
+        failures = failed.failures if failed else ()
+        return Entry(person, trace, trace_hash, estimate, failures, log, (*problems, *log.problems))
+
+    def clips(self, entry: Entry) -> tuple[Clip, ...]:
+        sound = Sound.load(self.file("sound", entry.id))
+        return sound.clips if sound and sound.trace == entry.trace_hash else ()
+
+    def keep_trace(self, entry: Entry) -> None:
+        """Copies the trace that a rater is shown, since the next assessment replaces it. Hold the lock."""
+        if not (kept := self.kept_trace(entry.id, entry.trace_hash)).exists():
+            write_private(kept, self.file("trace", entry.id).read_bytes())
+
+    def _names(self, subfolder: str) -> list[str]:
+        try:
+            return [file.name for file in (self.path / subfolder).iterdir()]
+        except (FileNotFoundError, NotADirectoryError):
+            return []
+        except OSError as error:
+            raise UsageError(f"Cannot read {self.path / subfolder}: {error.strerror}.") from None
+
+
+def natural_order(person: str) -> list[str | int]:
+    """p2 comes before p10."""
+    return [
+        *(int(part) if at % 2 else part for at, part in enumerate(re.split(r"(\d+)", person.casefold()))),
+        -1,
+        person,
+    ]
+
+
+def load_trace(path: Path) -> tuple[Trace, str]:
+    """With a hash of the stored JSON, which neither a later release's new fields nor line endings change."""
+    try:
+        status = path.stat()
+        return _load_trace(path.absolute(), status.st_ino, status.st_mtime_ns, status.st_size)
+    except OSError as error:
+        raise TraceError(f"{path}: cannot open the file: {error.strerror}. Assess the interview again.") from None
+
+
+@lru_cache(_TRACES_IN_MEMORY)
+def _load_trace(path: Path, *_version_of_file: int) -> tuple[Trace, str]:
+    while True:
+        content, trace = path.read_bytes(), Trace.load(path)
+        # Another process may have replaced the file between the two reads.
+        if path.read_bytes() == content:
+            return trace, fingerprint(json.loads(content))

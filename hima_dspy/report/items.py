@@ -1,0 +1,113 @@
+"""One item as the report tells it: its evidence, the path of its score, and what to ask next time."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+from hima_dspy.core.evidence import Record, records_by_item
+from hima_dspy.core.interview import Interview
+from hima_dspy.core.judgment import Amendment, Finding, Judgment
+from hima_dspy.core.phq8 import AUDIO_ITEMS, Item
+from hima_dspy.core.profile import ItemResult
+from hima_dspy.core.text import words
+from hima_dspy.core.trace import Trace
+from hima_dspy.report.wording import wording
+
+NOT_SAID = "[misquotation removed]"
+# An apostrophe inside a word neither opens nor closes. A note that was cut short may never close.
+_QUOTED = re.compile(r"""(?<!\w)(?:["\u201c](.+?)(?:["\u201d]|$)|['\u2018](.+?)(?:['\u2019](?!\w)|$))""", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class ItemStory:
+    item: Item
+    result: ItemResult
+    records: tuple[Record, ...]
+    """What the specialist was shown."""
+    first: Judgment
+    findings: list[Finding]
+    revised: Judgment | None
+    was_targeted: bool
+    amendment: Amendment | None
+    has_voice: bool
+    """Whether descriptions of the voice may bear on this item."""
+
+    @property
+    def judgment(self) -> Judgment:
+        """The specialist's last word."""
+        return self.revised or self.first
+
+    @property
+    def shown(self) -> Counter[str]:
+        return Counter(record.polarity for record in self.records)
+
+    @property
+    def uncited(self) -> list[Record]:
+        """A reader may weigh these otherwise, above all those that point against the score."""
+        cited = {each.quote for each in self.result.evidence}
+        return [record for record in self.records if record.quote not in cited]
+
+    @property
+    def has_changed(self) -> bool:
+        return not self.first.score == self.judgment.score == self.result.score
+
+    @property
+    def confidence(self) -> float | None:
+        """That of whoever gave the final score. The 0 of an undiscussed item is nobody's judgment."""
+        if self.result.status == "not_discussed":
+            return None
+        if self.amendment and self.amendment.distribution:
+            return self.amendment.distribution[self.result.score]
+        return self.judgment.confidence if self.judgment.score == self.result.score else None
+
+    @property
+    def question(self) -> dict[str, str] | None:
+        """`why` the evidence is thin, and what to `ask`."""
+        if not (gap := self._gap()):
+            return None
+        return {key: text.format(**wording()["items"][self.item]) for key, text in wording()["questions"][gap].items()}
+
+    def _gap(self) -> str | None:
+        judgment = self.judgment
+        if not self.result.was_discussed:
+            return self.result.status
+        if judgment.supporting and judgment.contradicting:
+            return "conflict"
+        if self.result.status == "denied":
+            return None
+        if judgment.missing_frequency:
+            return "frequency"
+        if judgment.missing_time:
+            return "time"
+        return None if judgment.sufficiency == "sufficient" else "partial"
+
+
+def item_stories(trace: Trace) -> list[ItemStory]:
+    records = records_by_item(trace.bundles)
+    first = {each.item: each for each in trace.provisional}
+    revised = {each.item: each for each in trace.revision.responses} if trace.revision else {}
+    amendments = {each.item: each for each in trace.amendments}
+    return [
+        ItemStory(
+            item=item,
+            result=trace.items[item],
+            records=records[item],
+            first=first[item],
+            findings=[each for each in trace.findings if each.item == item],
+            revised=revised.get(item),
+            was_targeted=bool(trace.revision and item in trace.revision.targeted),
+            amendment=amendments.get(item),
+            has_voice=trace.provenance.method.acoustics and item in AUDIO_ITEMS,
+        )
+        for item in Item
+    ]
+
+
+def without_misquotes(note: str, interview: Interview) -> str:
+    """A model's note may put words in quotation marks. They stay only if the participant said them."""
+    said = f" {' '.join(word for unit in interview.units for word in words(unit.answer))} "
+
+    def checked(match: re.Match[str]) -> str:
+        return match[0] if f" {' '.join(words(match[1] or match[2]))} " in said else NOT_SAID
+
+    return _QUOTED.sub(checked, note)

@@ -1,0 +1,87 @@
+"""Templates to pages. Each page holds its own style and script, and its policy lets it load nothing else."""
+
+import os
+from base64 import b64encode
+from functools import cache, partial
+from hashlib import sha256
+from importlib.resources import files
+from typing import Any
+from urllib.parse import quote
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from hima_dspy._version import __version__
+from hima_dspy.core.errors import InputError
+from hima_dspy.core.phq8 import CUT_OFF, MAX_SCORE, MAX_TOTAL, Item
+from hima_dspy.core.text import last_words
+from hima_dspy.core.trace import NO_EVIDENCE
+from hima_dspy.report.folder import Entry, Folder
+from hima_dspy.report.items import item_stories, without_misquotes
+from hima_dspy.report.places import places_in
+from hima_dspy.report.triage import by_urgency, doubts
+from hima_dspy.report.wording import clock, encodable, percent, wording
+
+
+def render(template: str, **context: Any) -> str:
+    return encodable(_environment().get_template(template).render(**context))
+
+
+def report_page(folder: Folder, entry: Entry, template: str = "report.html", **context: Any) -> str:
+    assert entry.trace
+    try:
+        clips, notices = folder.clips(entry), entry.problems
+    except InputError as error:
+        clips, notices = (), (*entry.problems, str(error))
+    return render(
+        template,
+        entry=entry,
+        trace=entry.trace,
+        stories=item_stories(entry.trace),
+        places=places_in(entry.trace),
+        notices=notices,
+        clips=clips,
+        clip_ids={(clip.start, clip.end): f"clip{number}" for number, clip in enumerate(clips, 1)},
+        checked=partial(without_misquotes, interview=entry.trace.interview),
+        **context,
+    )
+
+
+def index_page(entries: list[Entry], sheet: str, with_report: set[str]) -> str:
+    return render("index.html", entries=by_urgency(entries), sheet=sheet, with_report=with_report)
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("hima_dspy.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.globals |= {
+        "ITEMS": list(Item),
+        "CUT_OFF": CUT_OFF,
+        "MAX_SCORE": MAX_SCORE,
+        "MAX_TOTAL": MAX_TOTAL,
+        "NO_EVIDENCE": NO_EVIDENCE,
+        "VERSION": __version__,
+        "assets": _assets,
+        "doubts": doubts,
+        "say": wording(),
+    }
+    environment.tests["doubtful"] = doubts
+    environment.filters |= {
+        "clock": clock,
+        "percent": percent,
+        "last_words": last_words,
+        "policy_hash": lambda text: f"'sha256-{b64encode(sha256(text.encode()).digest()).decode()}'",
+        "url_part": lambda name: quote(os.fsencode(name), safe=""),
+        "when": lambda moment: f"{moment:%Y-%m-%d %H:%M %Z}",
+    }
+    return environment
+
+
+@cache
+def _assets(*names: str) -> str:
+    return "\n".join(files("hima_dspy.report").joinpath("static", name).read_text(encoding="utf-8") for name in names)

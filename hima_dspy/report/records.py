@@ -1,0 +1,120 @@
+"""What a results folder keeps besides traces, so that its pages can be written again with no model."""
+
+import json
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Literal, Self
+
+from pydantic import AwareDatetime, ConfigDict, ValidationError
+
+from hima_dspy.core.errors import InputError
+from hima_dspy.core.files import write_private
+from hima_dspy.core.frozen import Frozen, explain
+from hima_dspy.core.phq8 import Item
+
+FORMAT_VERSION = 1
+
+
+def now() -> datetime:
+    return datetime.now(UTC).replace(microsecond=0)
+
+
+class NewerFormatError(InputError):
+    """A later hima-dspy wrote the record."""
+
+
+class Stored(Frozen):
+    format_version: Literal[1] = 1
+
+    @classmethod
+    def parse(cls, content: bytes, path: Path) -> Self:
+        remedy = "Restore it from a backup, or delete it."
+        try:
+            stored = json.loads(content)
+        except ValueError:
+            raise InputError(f"{path}: this is not valid JSON. {remedy}") from None
+        version = stored.get("format_version") if isinstance(stored, dict) else None
+        if isinstance(version, int) and version > FORMAT_VERSION:
+            raise NewerFormatError(f"{path}: format {version} is newer than this hima-dspy. Upgrade to open it.")
+        try:
+            return cls.model_validate(stored)
+        except ValidationError as error:
+            raise InputError(f"{path}: the file is damaged: {explain(error)}. {remedy}") from None
+
+    @classmethod
+    def load(cls, path: Path) -> Self | None:
+        """None if there is no such file."""
+        content = read_if_there(path)
+        return None if content is None else cls.parse(content, path)
+
+    def save(self, path: Path) -> None:
+        write_private(path, self.model_dump_json(indent=1) + "\n")
+
+
+def read_if_there(path: Path) -> bytes | None:
+    try:
+        return path.read_bytes()
+    except FileNotFoundError:
+        return None
+    except OSError as error:
+        raise InputError(f"{path}: cannot open the file: {error.strerror}.") from None
+
+
+class RiskQuote(Frozen):
+    model_config = ConfigDict(extra="ignore")
+
+    quote: str
+    question: str = ""
+    start: float | None = None
+
+
+class Failure(Frozen):
+    origin: str
+    """The input file."""
+    cause: str
+    at: AwareDatetime
+    risk_flags: tuple[RiskQuote, ...] = ()
+    """Those found before the failure."""
+
+
+class Failures(Stored):
+    """The inputs with one id that failed since that id was last scored."""
+
+    failures: tuple[Failure, ...]
+
+
+class Estimate(Frozen):
+    """A calibrated result, as `assess --json` prints it."""
+
+    model_config = ConfigDict(extra="ignore")
+
+    total: int
+    screen_positive: bool
+    interval: tuple[int, int] | None
+    level: float
+    probability_positive: float | None
+    items: dict[Item, int] | None
+    label: str
+    max_total: int
+    calibrator: str = ""
+    unfamiliar: bool = False
+    warnings: tuple[str, ...] = ()
+
+
+class Calibration(Stored):
+    trace: str
+    """The hash of the trace that it was computed from."""
+    estimate: Estimate
+
+
+class Clip(Frozen):
+    start: float
+    end: float
+    mime_type: str
+    base64: str
+
+
+class Sound(Stored):
+    trace: str
+    """The hash of the trace whose quotes these are."""
+    clips: tuple[Clip, ...]

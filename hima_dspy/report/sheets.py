@@ -1,0 +1,92 @@
+"""The folder's results as one table. What is unknown is an empty cell, never 0."""
+
+import csv
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from io import StringIO
+
+from hima_dspy.core.phq8 import Item
+from hima_dspy.report.folder import Entry
+from hima_dspy.report.items import item_stories
+from hima_dspy.report.triage import doubts
+from hima_dspy.report.wording import encodable
+
+SHEET_FORMAT = 1
+COLUMNS = (
+    *"id status risk_flags total screen_positive evidence_low evidence_high items_discussed doubts".split(),
+    *Item,
+    *(f"{item}_{detail}" for detail in ("status", "confidence") for item in Item),
+    *"calibrated_total calibrated_label calibrated_screen_positive calibrated_low calibrated_high".split(),
+    *"calibrated_level calibrated_probability calibrator".split(),
+    *"raters rater_total_low rater_total_high earlier_reviews model method prompts trace_hash error format".split(),
+)
+# A spreadsheet runs a cell that starts so. In many countries it also starts a new cell at a semicolon.
+_FORMULA = re.compile(r"""(^|[;\t\r\n])(?=[\s'"]*[=+@\-\uff1d\uff0b\uff0d\uff20])""")
+
+
+def as_csv(columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> str:
+    table = StringIO()
+    # The byte-order mark makes Excel read the file as UTF-8.
+    table.write("\ufeff")
+    writer = csv.DictWriter(table, columns)
+    writer.writeheader()
+    writer.writerows({column: _cell(value) for column, value in row.items()} for row in rows)
+    return table.getvalue()
+
+
+def scores_csv(entries: Iterable[Entry]) -> str:
+    return as_csv(COLUMNS, map(_row, entries))
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, str):
+        return _FORMULA.sub(r"\1'", encodable(value))
+    return int(value) if isinstance(value, bool) else round(value, 4) if isinstance(value, float) else value
+
+
+def _row(entry: Entry) -> dict[str, object]:
+    trace, estimate = entry.trace, entry.estimate
+    row: dict[str, object] = {
+        "id": entry.id,
+        "status": "failed" if not trace else "scored_then_failed" if entry.failures else "scored",
+        # A failed interview may not have been read to the end, so it cannot be said to have no flags.
+        "risk_flags": entry.risk_count if trace else entry.risk_count or None,
+        "error": " | ".join(entry.errors),
+        "format": SHEET_FORMAT,
+    }
+    if not trace:
+        return row
+    totals = [review.total for review in entry.reviews if review.total is not None]
+    row |= {
+        "total": trace.total,
+        "screen_positive": trace.screen_positive,
+        "evidence_low": trace.evidence_range[0],
+        "evidence_high": trace.evidence_range[1],
+        "items_discussed": sum(result.was_discussed for result in trace.items.values()),
+        "doubts": " ".join(doubts(entry)),
+        "raters": len(totals),
+        "rater_total_low": min(totals, default=None),
+        "rater_total_high": max(totals, default=None),
+        "earlier_reviews": len(entry.earlier_reviews),
+        "model": trace.provenance.model.name,
+        "method": trace.provenance.method.name,
+        "prompts": trace.provenance.prompts,
+        "trace_hash": entry.trace_hash,
+    }
+    for story in item_stories(trace):
+        row[story.item] = story.result.score
+        row[f"{story.item}_status"] = story.result.status
+        row[f"{story.item}_confidence"] = story.confidence
+    if estimate:
+        low, high = estimate.interval or (None, None)
+        row |= {
+            "calibrated_total": estimate.total,
+            "calibrated_label": estimate.label,
+            "calibrated_screen_positive": estimate.screen_positive,
+            "calibrated_low": low,
+            "calibrated_high": high,
+            "calibrated_level": estimate.level,
+            "calibrated_probability": estimate.probability_positive,
+            "calibrator": estimate.calibrator,
+        }
+    return row

@@ -1,0 +1,99 @@
+(() => {
+  "use strict";
+  const all = (selector) => [...document.querySelectorAll(selector)];
+  const back = document.getElementById("back");
+  let cameFrom = null;
+
+  function stopSound() {
+    for (const audio of all("audio")) audio.pause();
+  }
+
+  function labelButtons(clip, label) {
+    for (const button of all(`[data-play="${clip}"]`)) {
+      button.textContent = label;
+      button.classList.toggle("playing", label === "Stop");
+    }
+  }
+
+  function play(clip) {
+    stopSound();
+    const audio = document.getElementById(clip);
+    audio.currentTime = 0;
+    audio.play().catch((error) => {
+      // Starting another clip aborts this one, which is no fault.
+      if (error.name !== "AbortError") labelButtons(clip, "This browser cannot play it");
+    });
+  }
+
+  function showInTranscript(link, byKeyboard) {
+    for (const mark of all("mark")) {
+      mark.classList.toggle("current", mark.dataset.in.split(" ").includes(link.dataset.quote));
+    }
+    const anchor = document.getElementById(link.dataset.quote);
+    const turns = anchor.closest("ol");
+    const isBeside = getComputedStyle(turns).overflowY === "auto";
+    // Beside the scores only the transcript moves, so that the reader keeps their place.
+    if (isBeside) turns.scrollTop = anchor.offsetTop - turns.clientHeight / 3;
+    else anchor.scrollIntoView({ block: "center" });
+    anchor.focus({ preventScroll: true });
+    cameFrom = link;
+    back.hidden = isBeside && !byKeyboard;
+  }
+
+  function goBack() {
+    back.hidden = true;
+    cameFrom?.focus({ preventScroll: true });
+    cameFrom?.scrollIntoView({ block: "nearest" });
+    cameFrom = null;
+  }
+
+  for (const audio of all("audio")) {
+    audio.addEventListener("play", () => labelButtons(audio.id, "Stop"));
+    audio.addEventListener("pause", () => labelButtons(audio.id, "Play"));
+  }
+
+  document.addEventListener("click", (event) => {
+    const link = event.target.closest("[data-quote]");
+    const button = event.target.closest("[data-play]");
+    if (link) {
+      event.preventDefault();
+      // A click that came from the keyboard has no count.
+      showInTranscript(link, event.detail === 0);
+      if (link.dataset.clip) play(link.dataset.clip);
+      else stopSound();
+    } else if (button) {
+      if (document.getElementById(button.dataset.play).paused) play(button.dataset.play);
+      else stopSound();
+    }
+  });
+
+  back.addEventListener("click", goBack);
+  document.addEventListener("keydown", (event) => {
+    if (event.key !== "Escape") return;
+    stopSound();
+    goBack();
+  });
+
+  const items = all("details.item");
+  const openAll = document.getElementById("open-all");
+  const allAreOpen = () => items.every((item) => item.open);
+  openAll?.addEventListener("click", () => {
+    const open = !allAreOpen();
+    for (const item of items) item.open = open;
+  });
+  for (const item of items) {
+    item.addEventListener("toggle", () => (openAll.textContent = allAreOpen() ? "Close all" : "Open all"));
+  }
+
+  const footer = `${document.querySelector("h1").textContent}: a screening aid, not a diagnosis`;
+  document.documentElement.style.setProperty("--page-footer", `"${CSS.escape(footer)}"`);
+
+  let closedOnScreen = [];
+  addEventListener("beforeprint", () => {
+    closedOnScreen = items.filter((item) => !item.open);
+    for (const item of closedOnScreen) item.open = true;
+  });
+  addEventListener("afterprint", () => {
+    for (const item of closedOnScreen) item.open = false;
+  });
+})();

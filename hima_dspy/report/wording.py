@@ -1,0 +1,30 @@
+"""The words that pages and exports use for items, statuses and checks."""
+
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+import yaml
+
+
+@cache
+def wording() -> dict[str, Any]:
+    content: dict[str, Any] = yaml.safe_load(files("hima_dspy.report").joinpath("wording.yaml").read_bytes())
+    return content
+
+
+def clock(seconds: float | None) -> str:
+    if seconds is None:
+        return ""
+    minutes, rest = divmod(int(seconds), 60)
+    return f"{minutes // 60}:{minutes % 60:02}:{rest:02}" if minutes >= 60 else f"{minutes}:{rest:02}"
+
+
+def percent(chance: float) -> str:
+    """Rounding never turns a probability into a certainty."""
+    return "<1%" if chance < 0.01 else ">99%" if chance > 0.99 else f"{chance:.0%}"
+
+
+def encodable(text: str) -> str:
+    """A file name that is not UTF-8 reaches Python with surrogates, which no page or table can hold."""
+    return text.encode(errors="replace").decode()

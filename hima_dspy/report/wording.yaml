@@ -1,0 +1,83 @@
+# What the pages call things.
+scale: [Not at all, Several days, More than half the days, Nearly every day]
+
+# `problem` completes the questions under `questions`; `ask` opens a topic that never came up.
+items:
+  anhedonia:
+    title: Interest or pleasure
+    wording: Little interest or pleasure in doing things
+    problem: had little interest or pleasure in things
+    ask: Over the last two weeks, have you been enjoying the things that you usually do? If not, on how many days?
+  depressed_mood:
+    title: Depressed mood
+    wording: Feeling down, depressed, or hopeless
+    problem: felt down or hopeless
+    ask: Over the last two weeks, have you felt down, depressed or hopeless? On how many days?
+  sleep:
+    title: Sleep
+    wording: Trouble falling or staying asleep, or sleeping too much
+    problem: slept badly or too much
+    ask: Over the last two weeks, have you had trouble sleeping, or slept too much? On how many nights?
+  fatigue:
+    title: Fatigue
+    wording: Feeling tired or having little energy
+    problem: felt tired or low in energy
+    ask: Over the last two weeks, have you felt tired or low in energy? On how many days?
+  appetite:
+    title: Appetite
+    wording: Poor appetite or overeating
+    problem: eaten too little or too much
+    ask: Over the last two weeks, have you lost your appetite, or eaten too much? On how many days?
+  self_worth:
+    title: Self-worth
+    wording: Feeling bad about yourself, or that you are a failure or have let yourself or your family down
+    problem: felt bad about yourself
+    ask: Over the last two weeks, have you felt bad about yourself, or that you have let people down? On how many days?
+  concentration:
+    title: Concentration
+    wording: Trouble concentrating on things, such as reading the newspaper or watching television
+    problem: had trouble concentrating
+    ask: Over the last two weeks, has it been hard to concentrate, say on reading or television? On how many days?
+  psychomotor:
+    title: Slowed or restless
+    wording: >-
+      Moving or speaking so slowly that other people could have noticed, or the opposite, being so fidgety or
+      restless that you have been moving around a lot more than usual
+    problem: been slowed down or restless
+    ask: Over the last two weeks, have you been so slowed down, or so restless, that others could notice? On how many days?
+
+# Why an item's evidence is thin, and the question that would settle it.
+questions:
+  not_discussed: {why: Not discussed, ask: "{ask}"}
+  inferred: {why: Only inferred, ask: "{ask}"}
+  conflict: {why: The answers conflict, ask: "Taking the last two weeks as a whole, on how many days have you {problem}?"}
+  frequency: {why: How often is unclear, ask: "On how many of the last 14 days have you {problem}?"}
+  time: {why: When is unclear, ask: "Have you {problem} in the last two weeks, or was that earlier?"}
+  partial: {why: The evidence is partial, ask: "{ask}"}
+
+statuses:
+  reported: {title: Reported, meaning: The participant describes it.}
+  denied: {title: Denied, meaning: The participant says that they do not have it.}
+  inferred: {title: Inferred, meaning: No cited words state it. The score is the model's estimate.}
+  not_discussed: {title: Not discussed, meaning: "The model found nothing on it. It counts as 0, but is not a denial."}
+
+relations:
+  supporting: Points to the symptom
+  contradicting: Points against it
+  basis: What the estimate rests on
+  uncited: Read by the model, which cited nothing
+
+checks:
+  unsupported_score: The cited words may not support the score
+  missing_time_or_frequency: When or how often is not stated
+  repeated_or_conflicting: The evidence may conflict or be counted twice
+  somatic_affective: A physical cause may have been taken for depression, or the reverse
+  text_audio: The voice and the words disagree
+
+doubts:
+  no_evidence: No evidence on any item
+  range: Items not discussed could change the screen
+  calibration_differs: The calibrated screen differs
+  interval: The calibrated interval spans the cut-off
+  unfamiliar: Unlike the interviews that the calibrator saw
+  rater_differs: A rater's screen differs
