@@ -6,7 +6,7 @@ from pathlib import Path
 from threading import Thread
 from typing import TYPE_CHECKING, Any, get_args
 
-from hima_dspy import api
+from hima_dspy.api import load_calibrator, sound_clips
 from hima_dspy.core.errors import HimaError, InputError, UsageError
 from hima_dspy.core.files import check_writable
 from hima_dspy.core.trace import Trace
@@ -34,17 +34,16 @@ def write_report(result: "Trace | Assessment", folder: str | Path) -> Path:
         if not isinstance(result, Trace):
             publishing.save_estimate(results, trace.id, result.calibrated.model_dump(mode="json"))
         try:
-            save_sound(results, trace)
+            save_sound(results, trace.id, trace)
         finally:
             publishing.write_pages(results, trace.id)
             publishing.write_index(results)
     return results.file("report", trace.id)
 
 
-def save_sound(folder: Folder, trace: Trace) -> None:
-    cut = api.sound_clips(trace.interview) if hasattr(api, "sound_clips") else None
-    if cut and (clips := cited_clips(trace, cut)):
-        publishing.save_clips(folder, trace.id, clips)
+def save_sound(folder: Folder, person: str, trace: Trace) -> None:
+    if (cut := sound_clips(trace.interview)) and (clips := cited_clips(trace, cut)):
+        publishing.save_clips(folder, person, clips)
 
 
 def rebuild_reports(
@@ -52,30 +51,46 @@ def rebuild_reports(
 ) -> dict[str, Any]:
     """Write every page and table again from the saved traces. Returns what `hima-dspy report --json` prints."""
     results = Folder.with_results(folder)
-    loaded = api.load_calibrator(calibrator, embedder=embedder) if calibrator else None
-    reports, errors = [], []
+    loaded = load_calibrator(calibrator, embedder=embedder) if calibrator else None
     with _writing(results.path):
-        for person in results.ids():
-            with results.lock:
-                entry = results.entry(person)
-                problems = list(entry.problems)
-                try:
-                    results.clips(entry)
-                except HimaError as error:
-                    problems.append(str(error))
-                try:
-                    if loaded and entry.trace:
-                        publishing.save_estimate(results, person, loaded.apply(entry.trace).model_dump(mode="json"))
-                except UsageError as error:
-                    problems.append(f"{results.file('trace', person)}: {error}")
-                try:
-                    reports += [str(file)] if (file := publishing.write_pages(results, person)) else []
-                except OSError as error:
-                    problems.append(f"Cannot write {results.file('report', person)}: {error.strerror}.")
-            errors += [{"id": person, "error": problem} for problem in problems]
+        errors = [{"id": each, "error": error} for each in results.ids() for error in _rebuild(results, each, loaded)]
         index, table = publishing.write_index(results)
-    failed = [entry.id for entry in results.entries() if entry.failures and not entry.trace]
-    return {"index": str(index), "table": str(table), "reports": reports, "failed": failed, "errors": errors}
+    entries = results.entries()
+    reports = [results.file("report", entry.id) for entry in entries if entry.trace]
+    return {
+        "index": str(index),
+        "table": str(table),
+        "reports": [str(file) for file in reports if file.is_file()],
+        "failed": [entry.id for entry in entries if not entry.trace],
+        "errors": errors,
+    }
+
+
+def _rebuild(folder: Folder, person: str, calibrator: "Calibrator | None") -> list[str]:
+    """Returns what went wrong, since one person's files never stop the others'."""
+    errors: list[str] = []
+
+    @contextmanager
+    def noting_failure(file: Path | None = None) -> Iterator[None]:
+        try:
+            yield
+        except HimaError as error:
+            errors.append(f"{file}: {error}" if file else str(error))
+        except OSError as error:
+            errors.append(f"Cannot write the files of {person} in {folder.path}: {error.strerror}.")
+
+    with folder.lock:
+        entry = folder.entry(person)
+        if entry.trace:
+            with noting_failure():
+                if not folder.clips(entry):
+                    save_sound(folder, person, entry.trace)
+            with noting_failure(folder.file("trace", person)):
+                if calibrator:
+                    publishing.save_estimate(folder, person, calibrator.apply(entry.trace).model_dump(mode="json"))
+            with noting_failure():
+                publishing.write_pages(folder, person)
+    return [*entry.problems, *errors]
 
 
 def to_fhir(trace: Trace) -> dict[str, Any]:

@@ -16,6 +16,7 @@ from hima_dspy.core.phq8 import CUT_OFF, MAX_TOTAL, Item
 from hima_dspy.core.profile import Profile
 from hima_dspy.core.text import last_words
 from hima_dspy.core.trace import NO_EVIDENCE, Trace
+from hima_dspy.report.places import places_in
 
 if TYPE_CHECKING:
     from hima_dspy.calibration.calibrator import Calibrated
@@ -50,6 +51,9 @@ def show_result(trace: Trace, calibrated: "Calibrated | None" = None) -> None:
             _quoted(result["evidence"][0], result["score"]) if result["evidence"] else "",
         )
     out.print(table)
+    if unclear := [place.unit.id for place in places_in(trace).cited.values() if place.is_doubtful]:
+        listed = ", ".join(sorted(set(unclear)))
+        out.print(f"Unclear in the recording, so the words or the speaker may be wrong: {listed}.", style="yellow")
     _show_total(out, trace.profile)
     judged = {judgment.item for judgment in trace.provisional if judgment.found_something}
     for change in trace.changes:
@@ -80,7 +84,8 @@ def show_turns(interview: Interview) -> None:
     for index, turn in enumerate(interview.turns):
         units = " ".join(unit_ids[index])
         style = "" if turn.role == "participant" else "dim"
-        table.add_row(_clock(turn.start), turn.role, Text(printable(turn.speaker)), units, Text(turn.text), style=style)
+        role = f"{turn.role} (unclear)" if turn.doubtful else turn.role
+        table.add_row(_clock(turn.start), role, Text(printable(turn.speaker)), units, Text(turn.text), style=style)
     out = console()
     out.print(f"{printable(interview.id)}: {len(interview.turns)} turns, {len(interview.units)} units", style="bold")
     out.print(table)

@@ -50,7 +50,7 @@ class Output:
         if errors := _attempt(file, partial(publishing.save_trace, folder, trace)):
             _attempt(file, partial(publishing.save_failure, folder, person, str(file), errors[0], _flags(trace)))
             return Saved([], [f"{errors[0]} The scores are printed, but their trace is not saved."])
-        errors = _attempt(f"the sound of {person}", partial(save_sound, folder, trace))
+        errors = _attempt(f"the sound of {person}", partial(save_sound, folder, person, trace))
         report = folder.file("report", person)
         if of_report := _attempt(report, partial(publishing.write_pages, folder, person)):
             return Saved([file], errors + of_report)

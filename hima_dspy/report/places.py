@@ -21,6 +21,8 @@ class Place:
     end: float | None
     extent: tuple[float, float]
     """Where it begins and ends, as shares of the interview."""
+    is_doubtful: bool
+    """Whether the sound left it unclear who said it, or what was said."""
 
     @property
     def stretch(self) -> tuple[float, float] | None:
@@ -68,9 +70,12 @@ class Places:
                 parts.append((index, max(start - at, 0), min(end - at, length)))
             at += length + 1
         # Only a quote of nothing but the space between two turns touches neither.
-        (first, begins, _), (last, _, ends) = (parts or [(0, 0, 0)])[0], (parts or [(0, 0, 0)])[-1]
+        parts = parts or [(_spoken(self._turns, unit)[0], 0, 0)]
+        (first, begins, _), (last, _, ends) = parts[0], parts[-1]
         extent = self._share(first, begins), self._share(last, ends)
-        return Place(anchor, quote, unit, tuple(parts), self._turns[first].start, self._turns[last].end, extent)
+        is_doubtful = any(self._turns[index].doubtful for index, _, _ in parts)
+        times = self._turns[first].start, self._turns[last].end
+        return Place(anchor, quote, unit, tuple(parts), *times, extent, is_doubtful)
 
     def _share(self, index: int, offset: int) -> float:
         turn = self._turns[index]

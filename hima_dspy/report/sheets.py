@@ -20,8 +20,8 @@ COLUMNS = (
     *"calibrated_level calibrated_probability calibrator".split(),
     *"raters rater_total_low rater_total_high earlier_reviews model method prompts trace_hash error format".split(),
 )
-# A spreadsheet runs a cell that starts so. In many countries it also starts a new cell at a semicolon.
-_FORMULA = re.compile(r"""(^|[;\t\r\n])(?=[\s'"]*[=+@\-\uff1d\uff0b\uff0d\uff20])""")
+# A spreadsheet runs a cell that starts so, unless it is a number. In many countries a semicolon starts a new cell.
+_FORMULA = re.compile(r"""(^|[;\t\r\n])(?!-\d+(?:\.\d+)?$)(?=[\s"]*[=+@\-\uff1d\uff0b\uff0d\uff20])""")
 
 
 def as_csv(columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> str:
@@ -44,11 +44,19 @@ def _cell(value: object) -> object:
     return int(value) if isinstance(value, bool) else round(value, 4) if isinstance(value, float) else value
 
 
+def _status(entry: Entry) -> str:
+    if not entry.trace:
+        return "failed"
+    if entry.failures:
+        return "scored_then_failed"
+    return "scored" if entry.trace.profile.has_evidence else "no_evidence"
+
+
 def _row(entry: Entry) -> dict[str, object]:
     trace, estimate = entry.trace, entry.estimate
     row: dict[str, object] = {
         "id": entry.id,
-        "status": "failed" if not trace else "scored_then_failed" if entry.failures else "scored",
+        "status": _status(entry),
         # A failed interview may not have been read to the end, so it cannot be said to have no flags.
         "risk_flags": entry.risk_count if trace else entry.risk_count or None,
         "error": " | ".join(entry.errors),

@@ -63,7 +63,9 @@ def write_dataset(
         rows[row["id"]], transcripts[row["path"]] = before.get(row["id"], {}) | row, as_table(trace.interview)
     if not rows:
         cause = "".join(f" {person}: {why}" for person, why in list(left_out.items())[:3])
-        raise InputError(f"{folder.path} has no finished review that can be exported.{cause or ' Rate all 8 items.'}")
+        whose = f" by {choice.rater}" if choice.rater else ""
+        remedy = cause or " Run 'hima-dspy review' on it, and rate all eight items."
+        raise InputError(f"{folder.path} has no finished review{whose} that can be exported.{remedy}")
     _assign_splits(rows, split)
     for path, text in transcripts.items():
         write_private(out / path, text)

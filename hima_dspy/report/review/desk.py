@@ -111,6 +111,7 @@ class Desk:
             trace_hash=entry.trace_hash,
             flags=flags,
             flags_of_failures=entry.flags_of_failures,
+            sound=entry.trace.interview.sound,
             warnings=entry.trace.interview.warnings,
             places=Places(entry.trace.interview, flags),
             **context,

@@ -1,0 +1,240 @@
+"""What `assess --out` and `report` leave in a folder."""
+
+import json
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+from hima_dspy import InputError, Item, Trace
+from hima_dspy.cli.display import show_result, show_turns
+from hima_dspy.cli.review import report
+from hima_dspy.core.evidence import Quote
+from hima_dspy.report.folder import Folder
+from hima_dspy.report.items import NOT_SAID, without_misquotes
+from hima_dspy.report.places import Places
+from hima_dspy.report.publishing import erase, save_failure, write_index
+from hima_dspy.report.sheets import as_csv
+from hima_dspy.reporting import rebuild_reports, to_fhir
+from tests.cli.test_commands import lines, run
+from tests.report.support import AT_RISK, MODEL, SMALL_TALK, assessed, eventful, rate, rows, timed
+from tests.support.files import ROOT, write
+from tests.support.scripted import TRANSCRIPT, ScriptedEngine, interview
+
+FORMAT_1 = ROOT / "tests" / "fixtures" / "format-1"
+
+
+@pytest.fixture
+def assess(server):
+    served = ["--model", "hosted_vllm/m", "--api-base", server.url, "--retries", "0", "--json"]
+    return lambda *inputs, out="out": run("assess", *inputs, "--out", out, *served)
+
+
+def files(folder="out"):
+    return {file.relative_to(folder).as_posix(): file for file in Path(folder).rglob("*") if file.is_file()}
+
+
+def test_a_second_run_keeps_the_earlier_people_and_a_failure_is_never_a_score(assess, server):
+    assert assess(write("first.txt", TRANSCRIPT)).exit_code == 0
+    server.script.edits["auditor"] = lambda call, reply: "nonsense"
+    assert assess(write("risky.txt", AT_RISK), write("empty.txt", "")).exit_code == 1
+    table = rows()
+    assert [table["first"][column] for column in ("status", "total", *Item)] == ["scored", "5", *map(str, MODEL)]
+    filled = {person: {column for column, cell in table[person].items() if cell} for person in ("empty", "risky")}
+    assert filled["empty"] == {"id", "status", "error", "format"} == filled["risky"] - {"risk_flags"}
+    assert (table["risky"]["status"], table["risky"]["risk_flags"]) == ("failed", "1")
+    assert "rather be dead" in Path("out/index.html").read_text()
+    assert "dead" not in Path("out/scores.csv").read_text()
+    assert {file.stat().st_mode & 0o077 for file in files().values()} == {0}
+
+    del server.script.edits["auditor"]
+    assess("risky.txt")
+    assert [rows()["risky"][column] for column in ("status", "total", "error")] == ["scored", "5", ""]
+
+
+def test_a_later_failure_keeps_the_earlier_scores_and_says_so(assess):
+    assess(write("p01.txt", TRANSCRIPT), write("again/p01.txt", TRANSCRIPT))
+    assert (rows()["p01"]["status"], rows()["p01"]["total"]) == ("scored_then_failed", "5")
+    assert "again/p01.txt" in rows()["p01"]["error"]
+    assert "these scores are from before it" in Path("out/p01.html").read_text()
+
+
+def test_a_second_failure_keeps_the_risk_flags_of_the_first():
+    Path("out").mkdir()
+    save_failure(Folder("out"), "p01", "p01.txt", "The reply was cut short.", [{"quote": "I would rather be dead."}])
+    save_failure(Folder("out"), "p01", "p01.txt", "The server is down.")
+    entry = Folder("out").entry("p01")
+    assert (entry.errors, entry.risk_count) == (["p01.txt: The server is down."], 1)
+
+
+def test_results_in_the_folder_of_inputs_are_not_taken_for_interviews(assess, server):
+    write("in/p01.txt", TRANSCRIPT)
+    assess("in", out="in")
+    rate("Rater A", "p01", MODEL, out="in")
+    save_failure(
+        Folder("in"), "p02", "p02.txt", "Cut short.", [{"quote": "I would rather be dead.", "question": "Why?"}]
+    )
+    assert [(line["id"], line.get("total")) for line in lines(assess("in", out="in"))] == [("p01", 5)]
+
+
+def test_an_index_that_cannot_be_written_costs_no_score(assess, monkeypatch):
+    def full(folder):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr("hima_dspy.report.publishing.write_index", full)
+    result = assess(write("p01.txt", TRANSCRIPT))
+    assert (result.exit_code, lines(result)[0]["total"], Path("out/p01.html").exists()) == (1, 5, True)
+    assert "cannot write the index: No space left" in result.stderr
+
+
+@pytest.mark.parametrize("person", ["index", "Index"])
+def test_an_id_or_a_file_with_the_name_of_the_index_or_table_clobbers_nothing(person):
+    write("out/scores.csv", "my own table")
+    for each in ("p01", person, "p02"):
+        assessed(each)
+    assert "evidence report" in Path(f"out/{person}.html").read_text()
+    indexes = [name for name, file in files().items() if "hima-dspy index" in file.read_text()]
+    assert (indexes, Path("out/scores.csv").read_text()) == (["index-2.html"], "my own table")
+    assert list(rows("out/scores-2.csv")) == [person, "p01", "p02"]
+
+
+def test_an_id_cannot_leave_the_folder():
+    with pytest.raises(InputError, match="cannot be a file's name"):
+        assessed("../p01")
+    assert not list(Path().glob("p01*"))
+
+
+def test_a_file_name_that_is_not_utf8_is_listed():
+    assessed()
+    try:
+        shutil.copy("out/p01.trace.json", os.fsdecode(b"out/caf\xe9.trace.json"))
+    except OSError:
+        pytest.skip("this file system takes UTF-8 names only")
+    assert (rebuild_reports("out")["errors"], list(rows())) == ([], ["caf?", "p01"])
+    assert 'href="./caf%E9.html"' in Path("out/index.html").read_text()
+
+
+@pytest.mark.parametrize(
+    ("text", "cell"),
+    [
+        ("=1+1", "'=1+1"),
+        (" @a", "' @a"),
+        ("-2+3", "'-2+3"),
+        ("-2", "-2"),
+        ("'=1", "'=1"),
+        ("a;+b", "a;'+b"),
+        ("a\t=b", "a\t'=b"),
+        ("p-1", "p-1"),
+    ],
+)
+def test_no_cell_is_a_formula(text, cell):
+    assert list(rows(write("table.csv", as_csv(["id"], [{"id": text}])))) == [cell]
+
+
+def test_reports_are_rebuilt_with_no_model_and_a_damaged_trace_is_listed():
+    write("out/demo.trace.json", (FORMAT_1 / "demo.trace.json").read_bytes())
+    write("out/cut.trace.json", "{")
+    ScriptedEngine().assess().save("out/other.trace.json")
+    result = CliRunner().invoke(report, ["out", "--json", "--calibrator", str(FORMAT_1 / "invented.calibrator.json")])
+    summary = json.loads(result.stdout)
+    assert (result.exit_code, summary["reports"]) == (1, ["out/demo.html", "out/other.html"])
+    assert [each["id"] for each in summary["errors"]] == ["cut", "other"]
+    assert [(row["total"], row["calibrated_total"], row["calibrated_high"]) for row in rows().values()] == [
+        ("", "", ""),
+        (str(Trace.load("out/demo.trace.json").total), "16", "20"),
+        ("5", "", ""),
+    ]
+    eventful().assess().save("out/demo.trace.json")
+    write_index(Folder("out"))
+    assert rows()["demo"]["calibrated_total"] == ""
+
+
+def test_erasing_one_person_leaves_nothing_of_them_and_all_of_the_others():
+    for person in ("p1", "p1.b", "p10"):
+        assessed(person, TRANSCRIPT.replace("canal", f"zebracorn-{person}-"))
+        rate("Rater A", person, MODEL)
+    save_failure(Folder("out"), "p1", "p1.txt", "Cut short.", [{"quote": "zebracorn-p1-"}])
+    before = set(files())
+    erased = {file.relative_to("out").as_posix() for file in erase(Folder("out"), "p1")}
+    assert (set(files()), len(erased), list(rows())) == (before - erased, 6, ["p1.b", "p10"])
+    assert not [name for name, file in files().items() if "zebracorn-p1-" in file.read_text()]
+
+
+@pytest.mark.parametrize(
+    ("note", "shown"),
+    [
+        ("They say 'I wake at four,' so it's nightly.", None),
+        ("The participants' nights aren't good.", None),
+        ("They say “I feel low on most …", None),
+        ("They say 'I'm never hungry,' so yes.", f"They say {NOT_SAID} so yes."),
+        ('They say "I wake at two".', f"They say {NOT_SAID}."),
+        ("They say 'your appetite poor", f"They say {NOT_SAID}"),
+    ],
+)
+def test_a_models_note_quotes_only_what_the_participant_said(note, shown):
+    assert without_misquotes(note, interview()) == (shown or note)
+
+
+def test_the_report_drops_a_misquotation():
+    page = assessed(model=eventful("They said 'I am worn out'.")).read_text()
+    assert f"They said {NOT_SAID}." in page
+    assert "worn out" not in page
+
+
+def test_each_quote_is_marked_where_it_was_said_also_across_turns_and_in_a_speech_that_repeats_itself():
+    text = "Interviewer: Sleep?\nParticipant: Well 😴. Badly.\nInterviewer: Mm-hm.\nParticipant: Always. Yes.\n"
+    source = timed(text=text + "Interviewer: Why?\nParticipant: " + "It goes on and on. " * 80)
+    across, *repeats = Quote.cut(source.units[0], [(8, 22)]), *map(Quote.cut, source.units[1:])
+    places = Places(source, [across, *repeats])
+    pieces = [piece for _, pieces in places.transcript() for piece in pieces]
+    assert "".join(piece.text for piece in pieces) == "".join(turn.text for turn in source.turns)
+    for quote, place in places.of.items():
+        assert " ".join(piece.text for piece in pieces if place.anchor in piece.inside) == quote.text
+    assert (places.of[across].stretch, repeats[0].text) == ((10, 34), repeats[1].text)
+    assert places.of[repeats[0]].extent[1] < places.of[repeats[1]].extent[0]
+
+
+def by_link(items):
+    return {each["linkId"]: each for item in items for each in (item, *item.get("item", ()))}
+
+
+def test_fhir_is_marked_as_a_machines_estimate_and_leaves_an_undiscussed_item_unanswered():
+    assessed(text=AT_RISK, model=eventful())
+    response = json.loads(text := Path("out/fhir/p01.fhir.json").read_text())
+    answers, questions = by_link(response["item"]), by_link(response["contained"][0]["item"])
+    assert (response["meta"]["security"][0]["code"], list(answers)) == ("AIAST", list(questions))
+    codes = {
+        link: each["answer"][0]["valueCoding"]["code"]
+        for link, each in answers.items()
+        if ".score" in link and "answer" in each
+    }
+    assert codes == {
+        "depressed_mood.score": "LA6570-1",
+        "sleep.score": "LA6570-1",
+        "fatigue.score": "LA6569-3",
+        "appetite.score": "LA6568-5",
+    }
+    assert (questions["sleep.score"]["code"][0]["code"], "code" in questions["total"]) == ("44259-0", False)
+    assert [answers[link]["answer"] for link in ("total", "risk-flags", "fatigue.status")] == [
+        [{"valueInteger": 5}],
+        [{"valueInteger": 1}],
+        [{"valueString": "inferred"}],
+    ]
+    assert "wake at four" not in text
+
+
+def test_fhir_gives_no_total_or_screen_without_evidence():
+    answers = by_link(to_fhir(ScriptedEngine().assess(interview(SMALL_TALK)))["item"])
+    assert ("answer" in answers["total"], "answer" in answers["screen-positive"]) == (False, False)
+
+
+def test_the_terminal_also_marks_what_was_unclear_in_the_recording(capsys):
+    clear = timed()
+    turns = tuple(turn.model_copy(update={"doubtful": "eat well" in turn.text}) for turn in clear.turns)
+    trace = ScriptedEngine().assess(clear.model_copy(update={"turns": turns}))
+    show_result(trace)
+    show_turns(trace.interview)
+    shown = capsys.readouterr().out
+    assert ("may be wrong: QA002." in shown, shown.count("(unclear)")) == (True, 1)

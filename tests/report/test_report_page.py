@@ -1,0 +1,190 @@
+"""The report and the index, in Chromium."""
+
+import wave
+from hashlib import sha256
+from pathlib import Path
+
+import numpy as np
+import pytest
+from playwright.sync_api import expect
+
+from hima_dspy import Trace, load_calibrator
+from hima_dspy.core.sound import Sound, SoundFile
+from hima_dspy.report.folder import Folder
+from hima_dspy.report.publishing import save_failure, write_index
+from hima_dspy.reporting import rebuild_reports, write_report
+from tests.report.support import AT_RISK, MARKUP, SMALL_TALK, assessed, eventful, rows, timed
+from tests.support.files import ROOT
+from tests.support.scripted import TRANSCRIPT, ScriptedEngine
+
+FORMAT_1 = ROOT / "tests" / "fixtures" / "format-1"
+PHONE = {"width": 360, "height": 740}
+LONG = "Interviewer: Where do you shop?\nParticipant: In the town.\n" * 20
+
+
+def show(page, file):
+    page.goto(Path(file).resolve().as_uri())
+
+
+def spills_sideways(page):
+    return page.evaluate("document.documentElement.scrollWidth > innerWidth")
+
+
+def test_the_first_screen_has_risk_then_the_total_then_all_items_and_nothing_is_requested(page):
+    requests = []
+    page.on("request", lambda request: requests.append(request.url))
+    show(page, assessed(text=AT_RISK, model=eventful()))
+    parts = [page.locator(each) for each in (".limits", "#risks", "#total", "#anhedonia", "#psychomotor")]
+    for part in parts:
+        expect(part).to_be_in_viewport(ratio=1)
+    tops = [part.bounding_box()["y"] for part in parts]
+    assert tops == sorted(tops)
+    expect(parts[0]).to_contain_text("not a diagnosis.Estimated by scripted")
+    expect(parts[1]).to_contain_text("I would rather be dead.")
+    for text in ("5 of 24", "Negative screen, not settled", "allows 4 to 19", "1 is inferred", "cut-off 10"):
+        expect(parts[2]).to_contain_text(text)
+    expect(page.locator(".item .score")).to_have_text([f"Score {score}" for score in (0, 2, 2, 1, 0, 0, 0, 0)])
+    expect(page.locator("#sleep .confidence")).to_have_text("Confidence 80%")
+    expect(page.locator("#anhedonia .confidence")).to_have_text("\u2013")
+    assert requests == [page.url]
+
+
+def test_statuses_differ_in_more_than_colour(page):
+    show(page, assessed(model=eventful()))
+    badges = [page.locator(f"#{item} .status") for item in ("sleep", "appetite", "fatigue", "anhedonia")]
+    assert [badge.inner_text() for badge in badges] == ["Reported", "Denied", "Inferred", "Not discussed"]
+    assert len({badge.evaluate("each => getComputedStyle(each, '::before').content") for badge in badges}) == 4
+
+
+def test_an_item_opens_to_its_quote_its_path_and_its_next_question(page):
+    show(page, assessed(model=eventful()))
+    expect(page.locator("#sleep .changed")).to_have_text("Changed 3 → 2")
+    expect(page.locator("#sleep .path")).to_be_hidden()
+    page.click("#sleep > summary")
+    for text in ("Asked How do you sleep?", "I wake at four every night.", "0:10"):
+        expect(page.locator("#sleep .supporting")).to_contain_text(text)
+    expect(page.locator("#sleep .path b")).to_have_text(["1 answer", "3", "1 finding", "3 → 2", "2"])
+    expect(page.locator("#sleep .moved > span")).to_have_text("Revision")
+    expect(page.locator("#fatigue .moved > span")).to_have_text("Final")
+    expect(page.locator("#appetite .contradicting q")).to_have_text("No, I eat well.")
+    expect(page.locator("#ask")).to_contain_text("how many of the last 14 days have you slept badly")
+    expect(page.locator("#ask dt")).to_have_count(6)
+    expect(page.locator("#ask")).not_to_contain_text("Appetite")
+
+
+@pytest.mark.parametrize("viewport", [{"width": 1280, "height": 800}, PHONE])
+def test_the_keyboard_goes_from_a_quote_to_the_transcript_and_back(page, viewport):
+    page.set_viewport_size(viewport)
+    show(page, assessed(text=TRANSCRIPT + LONG + AT_RISK.removeprefix(TRANSCRIPT)))
+    page.focus("#sleep > summary")
+    for key in ("Enter", "Tab", "Enter"):
+        page.keyboard.press(key)
+    expect(page.locator("mark.current")).to_have_text("I wake at four every night.")
+    expect(page.locator("mark.current")).to_be_in_viewport()
+    page.keyboard.press("Escape")
+    expect(page.locator("#sleep blockquote a")).to_be_focused()
+    expect(page.locator("#sleep blockquote a")).to_be_in_viewport()
+    expect(page.locator("mark.flagged")).not_to_be_in_viewport()
+    page.click("#strip rect.risk")
+    expect(page.locator("mark.current")).to_have_text("I would rather be dead.")
+    expect(page.locator("mark.current")).to_be_in_viewport()
+
+
+def test_markup_in_speech_names_and_the_models_notes_stays_text(page):
+    person = "<img src=x>\"'#?%20 " + "w" * 60
+    text = TRANSCRIPT.replace("on most days.", f"{MARKUP} {'w' * 200}").replace("spirits?", f"spirits {MARKUP}?")
+    assessed(person, text, eventful(MARKUP))
+    save_failure(Folder("out"), "<i>", MARKUP, MARKUP, [{"quote": MARKUP, "question": MARKUP}])
+    page.set_viewport_size(PHONE)
+    show(page, write_index(Folder("out"))[0])
+    expect(page.locator(".error")).to_have_text(f"{MARKUP}: {MARKUP}")
+    assert (page.locator("img, i").count(), spills_sideways(page)) == (0, False)
+    page.get_by_role("link", name=person).click()
+    page.click("#open-all")
+    assert page.title() == f"{person}: PHQ-8 evidence report"
+    for place in ("#depressed_mood blockquote", "#depressed_mood .asked", "#fatigue .note >> nth=-1", "#transcript"):
+        expect(page.locator(place)).to_contain_text(MARKUP)
+    assert (page.locator("img").count(), page.locator("script").count(), spills_sideways(page)) == (0, 1, False)
+
+
+def test_printing_opens_every_item_and_takes_the_transcript_only_on_request(page):
+    show(page, assessed())
+    page.evaluate("addEventListener('beforeprint', () => (window.opened = document.querySelectorAll('[open]').length))")
+    page.pdf()
+    assert page.evaluate("[window.opened, document.querySelectorAll('[open]').length]") == [8, 0]
+    for is_wanted in (False, True):
+        page.emulate_media(media="screen")
+        page.set_checked("#print-transcript", is_wanted)
+        page.emulate_media(media="print")
+        expect(page.locator("#transcript")).to_be_visible(visible=is_wanted)
+    expect(page.locator(".glance li:visible")).to_have_count(8)
+
+
+def test_no_evidence_is_not_shown_as_a_negative_screen(page):
+    show(page, assessed(text=SMALL_TALK))
+    expect(page.locator("#total")).to_contain_text("says nothing about the participant")
+    expect(page.locator("#total")).not_to_contain_text("Negative")
+    expect(page.locator("#risks")).to_contain_text("does not rule out risk")
+    assert rows()["p01"]["status"] == "no_evidence"
+
+
+def test_a_calibrated_result_stands_beside_the_raw_one_and_survives_a_rebuild(page):
+    trace = Trace.load(FORMAT_1 / "demo.trace.json")
+    report = write_report(load_calibrator(FORMAT_1 / "invented.calibrator.json").beside(trace), "out")
+    report.unlink()
+    rebuild_reports("out")
+    show(page, report)
+    expect(page.locator(".number")).to_have_text([f"{trace.total} of 24", "16 of 24"])
+    for text in ("90% interval 15 to 20. Probability", "97%. A", "no quote backs", "risk flags stand", "Do not rely"):
+        expect(page.locator("#calibrated")).to_contain_text(text)
+    expect(page.locator("#appetite .estimate")).to_contain_text("2, a statistical estimate")
+
+
+def test_a_quote_plays_its_own_stretch_even_after_the_recording_is_gone(page):
+    with wave.open("visit.wav", "wb") as file:
+        file.setparams((1, 2, 8000, 0, "NONE", ""))
+        file.writeframes((np.sin(np.arange(80 * 8000) / 4) * 9000).astype("<i2").tobytes())
+    recording = SoundFile(path="visit.wav", sha256=sha256(Path("visit.wav").read_bytes()).hexdigest())
+    interview = timed(sound=Sound(files=[recording], recogniser="tiny"))
+    turns = [turn.model_copy(update={"doubtful": "eat well" in turn.text}) for turn in interview.turns]
+    units = [unit.model_copy(update={"audio_cues": ("low loudness",)}) for unit in interview.units]
+    interview = interview.model_copy(update={"turns": tuple(turns), "units": tuple(units)})
+    report = write_report(ScriptedEngine().assess(interview), "out")
+    Path("visit.wav").unlink()
+    rebuild_reports("out")
+    folder = Folder("out")
+    assert [(clip.start, clip.end) for clip in folder.clips(folder.entry("p01"))] == [(10, 14), (30, 34), (50, 54)]
+
+    show(page, report)
+    page.click("#open-all")
+    page.click("#appetite blockquote a")
+    page.wait_for_function("() => document.querySelectorAll('audio')[1].currentTime > 0.2")
+    assert page.locator("audio").nth(1).evaluate("audio => audio.duration") == pytest.approx(4, abs=0.3)
+    page.click("#sleep .play")
+    expect(page.locator(".play")).to_have_text(["Play", "Stop", "Play"])
+    page.click("#sleep .play")
+    assert page.locator("audio").evaluate_all("all => all.map((audio) => audio.paused)") == [True] * 3
+    expect(page.locator("#appetite .unclear")).to_be_visible()
+    expect(page.locator(".by-machine")).to_contain_text("Transcribed by a machine (tiny)")
+    expect(page.locator(".voice")).to_have_count(1)
+    expect(page.locator("#depressed_mood .voice")).to_have_text("Voice low loudness")
+
+
+def test_the_index_puts_the_urgent_first_and_never_sorts_a_failure_as_a_low_score(page):
+    assessed("p10", TRANSCRIPT.replace("feel low", "am well"))
+    assessed("p2")
+    assessed("risky", AT_RISK, eventful())
+    save_failure(Folder("out"), "broken", "broken.txt", "The file is empty.")
+    show(page, write_index(Folder("out"))[0])
+    names = page.locator("tbody th")
+    expect(names).to_have_text(["risky", "broken", "p2", "p10"])
+    expect(page.locator("tbody tr").nth(1).locator("td")).to_have_text(
+        ["Unknown", "\u2013", "Failed", "", "", "broken.txt: The file is empty."]
+    )
+    for heading, order in (
+        ("Interview", ["broken", "p2", "p10", "risky"]),
+        ("Total", ["p2", "risky", "p10", "broken"]),
+        ("Total", ["p10", "p2", "risky", "broken"]),
+    ):
+        page.get_by_role("button", name=heading).press("Enter")
+        expect(names).to_have_text(order)
