@@ -4,11 +4,14 @@ import logging
 import os
 import re
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
+from dataclasses import replace
 from functools import partial
 from importlib.resources import files
 from importlib.util import find_spec
+from math import isfinite
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, overload
+from typing import TYPE_CHECKING, Any, get_args, overload
 
 from platformdirs import user_cache_path
 from pydantic import ValidationError
@@ -18,17 +21,29 @@ from hima_dspy.core.frozen import explain
 from hima_dspy.core.interview import Interview
 from hima_dspy.core.method import Method, method_named
 from hima_dspy.core.trace import Trace
-from hima_dspy.defaults import CONCURRENCY, EMBEDDER, MAX_TOKENS, METHOD, MODEL, PROMPTS, RETRIES, TIMEOUT_SECONDS
+from hima_dspy.defaults import (
+    CONCURRENCY,
+    EMBEDDER,
+    MAX_TOKENS,
+    METHOD,
+    MODEL,
+    PROMPTS,
+    RETRIES,
+    TIMEOUT_SECONDS,
+    WHISPER,
+)
 from hima_dspy.ingest.datasets import audit
 from hima_dspy.ingest.datasets.loading import load_dataset
 from hima_dspy.ingest.datasets.records import GoldRule
+from hima_dspy.ingest.interviews import InterviewReader, SoundUse
 from hima_dspy.ingest.plain_text import read_plain_text
-from hima_dspy.ingest.reader import read_source, to_interview
+from hima_dspy.ingest.reader import to_interview
 from hima_dspy.ingest.recovery.inventory import load_inventory
 from hima_dspy.ingest.recovery.turns import TurnRecovery
 from hima_dspy.ingest.sources import find_sources
 from hima_dspy.models.loading import load_embedder, load_lm
 from hima_dspy.models.options import Device, ModelOptions, Precision
+from hima_dspy.models.speech.lazy import SpeechModels
 
 if TYPE_CHECKING:
     from hima_dspy.agents.program import HimaProgram
@@ -45,7 +60,7 @@ Files = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 def assess(path: Files | Interview, *, calibrator: "str | Path | Calibrator", **options: Any) -> "Assessment": ...
 @overload
 def assess(path: Files | Interview, *, calibrator: None = None, **options: Any) -> Trace: ...
-def assess(  # type: ignore[misc]
+def assess(
     path: Files | Interview,
     *,
     participant: str | None = None,
@@ -56,15 +71,21 @@ def assess(  # type: ignore[misc]
     cache: bool | str | Path = True,
     progress: "Progress | None" = None,
     calibrator: "str | Path | Calibrator | None" = None,
+    **reading: Any,
 ) -> "Trace | Assessment":
     """Score one interview, or raise `HimaError`.
 
-    `path` is a transcript, one interview's TextGrids, or an `Interview`. `model` is a name, or the result of
-    `load_model`, which saves loading it for every interview. With a `calibrator`, the result is an `Assessment`:
-    the same trace, and beside it the calibrated scores.
+    `path` is a transcript or a recording, one interview's files, or an `Interview`. `model` is a name, or the result
+    of `load_model`, which saves loading it for every interview. With a `calibrator`, the result is an `Assessment`:
+    the same trace, and beside it the calibrated scores. Other keywords, such as `audio`, are `read_interview`'s.
     """
-    interview = path if isinstance(path, Interview) else read_interview(path, participant=participant)
     program = build_program(method=method, prompts=prompts, cache=cache)
+    if not isinstance(path, Interview):
+        interview = read_interview(path, participant=participant, cache=cache, progress=progress, **reading)
+    elif reading:
+        raise UsageError(f"{next(iter(reading))} goes with files, not with an interview that is already read.")
+    else:
+        interview = path
     if api_base and not isinstance(model, str | Path):
         raise UsageError("api_base goes with a model's name; a loaded model already has its address.")
     loaded = calibrator_for(program, calibrator) if calibrator else None
@@ -133,22 +154,93 @@ def role_hashes(program: "HimaProgram") -> dict[str, str]:
 
 
 def read_interview(
-    path: Files, *, participant: str | None = None, inventory: str | Path | None = None, embedder: str | Path = EMBEDDER
+    path: Files,
+    *,
+    participant: str | None = None,
+    inventory: str | Path | None = None,
+    embedder: str | Path = EMBEDDER,
+    audio: Files = (),
+    audio_offset: float | None = None,
+    sound: SoundUse = "auto",
+    whisper_model: str | Path = WHISPER,
+    rttm: str | Path | None = None,
+    corrections: str | Path | None = None,
+    dam: str | Path | None = None,
+    device: Device = "auto",
+    cache: bool | str | Path = True,
+    progress: "Progress | None" = None,
 ) -> Interview:
-    """Read one interview's turns and units. `inventory` and `embedder` serve a file that names no speakers."""
-    paths = [path] if isinstance(path, str | os.PathLike) else path
-    sources, _ = find_sources(map(Path, paths))
+    """Read one interview's turns and units from a transcript, a recording, or a transcript with its `audio`.
+
+    `inventory` and `embedder` serve input that names no speakers. The other keywords serve sound, and are those of
+    the command line.
+    """
+    reader = interview_reader(
+        inventory,
+        embedder,
+        audio_offset=audio_offset,
+        sound=sound,
+        whisper_model=whisper_model,
+        rttm=rttm,
+        corrections=corrections,
+        dam=dam,
+        device=device,
+        cache=cache,
+    )
+    if progress:
+        reader = replace(reader, progress_of=lambda _id: nullcontext(progress))
+    sources, _ = find_sources(_paths(path))
     if len(sources) != 1:
         raise InputError(f"These files hold {len(sources)} interviews. Pass the files of exactly one.")
     try:
-        return read_source(sources[0], participant, turn_recovery(inventory, embedder))
+        return replace(reader, is_only_interview=True).read(sources[0], participant, _paths(audio))
     except InputError as error:
         raise InputError(f"{sources[0]}: {error}") from None
 
 
+def _paths(given: Files) -> list[Path]:
+    return [Path(each) for each in ([given] if isinstance(given, str | os.PathLike) else given)]
+
+
+def interview_reader(
+    inventory: str | Path | None = None,
+    embedder: str | Path = EMBEDDER,
+    *,
+    audio_offset: float | None = None,
+    sound: SoundUse = "auto",
+    whisper_model: str | Path = WHISPER,
+    rttm: str | Path | None = None,
+    corrections: str | Path | None = None,
+    dam: str | Path | None = None,
+    device: Device = "auto",
+    cache: bool | str | Path = True,
+) -> InterviewReader:
+    if sound not in get_args(SoundUse):
+        raise UsageError(f"There is no --sound '{sound}'. Choose from: {', '.join(get_args(SoundUse))}.")
+    if audio_offset is not None and not isfinite(audio_offset):
+        raise UsageError("--audio-offset is a number of seconds.")
+    if corrections and not Path(corrections).is_dir():
+        raise UsageError(f"There is no folder {corrections}. Give --corrections the one that 'turns --export' wrote.")
+    return InterviewReader(
+        turn_recovery(inventory, embedder),
+        SpeechModels(str(whisper_model), str(dam) if dam else None, device),
+        _cache_folder(cache),
+        sound,
+        Path(rttm) if rttm else None,
+        Path(corrections) if corrections else None,
+        audio_offset,
+    )
+
+
+def _cache_folder(cache: bool | str | Path) -> Path | None:
+    if cache is True:
+        cache = os.environ.get("HIMA_CACHE_DIR") or user_cache_path("hima-dspy")
+    return Path(cache).expanduser() if cache else None
+
+
 def turn_recovery(inventory: str | Path | None = None, embedder: str | Path = EMBEDDER) -> TurnRecovery:
     questions = load_inventory(Path(inventory) if inventory else None)
-    return TurnRecovery(partial(load_embedder, str(embedder)), questions)
+    return TurnRecovery(partial(load_embedder, str(embedder)), questions, str(embedder))
 
 
 def sound_clips(interview: Interview) -> Callable[[float, float], tuple[str, bytes] | None] | None:
@@ -215,13 +307,12 @@ def build_program(
     from hima_dspy.agents.prompts import load_prompts
     from hima_dspy.models.adapter import HimaAdapter
 
-    if cache is True:
-        cache = os.environ.get("HIMA_CACHE_DIR") or user_cache_path("hima-dspy")
+    folder = _cache_folder(cache)
     return HimaProgram(
         method_named(method) if isinstance(method, str) else method,
         load_prompts(prompts),
         HimaAdapter(),
-        GroundingCache(Path(cache).expanduser()) if cache else None,
+        GroundingCache(folder) if folder else None,
     )
 
 

@@ -2,6 +2,7 @@
 
 MODEL = "HuggingFaceTB/SmolLM3-3B"
 EMBEDDER = "sentence-transformers/all-mpnet-base-v2"
+WHISPER = "turbo"
 METHOD = "hima"
 PROMPTS = "default"
 # The share of true totals that a calibrated interval should cover.

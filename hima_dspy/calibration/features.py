@@ -1,6 +1,6 @@
 """A trace as named numbers. None holds any text, and none comes from a risk flag, which is never scored."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from math import log1p
 from statistics import fmean
 from typing import get_args
@@ -16,15 +16,25 @@ from hima_dspy.core.trace import Trace
 FEATURES_VERSION = 1
 
 Features = dict[str, float]
+_VOICE = "voice."
+
+
+class _ZeroWithoutSound(dict[str, float]):
+    """Text has no voice features, and may meet a calibrator that was fitted with them."""
+
+    def __missing__(self, name: str) -> float:
+        if not name.startswith(_VOICE):
+            raise KeyError(name)
+        return 0.0
 
 
 def trace_features(trace: Trace) -> Features:
     paper = paper_features(trace)
-    return paper | _richer_features(trace, paper)
+    return _ZeroWithoutSound(paper | _richer_features(trace, paper))
 
 
 def paper_features(trace: Trace) -> Features:
-    """21 for each item and 14 for the interview. The paper describes its own, and does not list them."""
+    """21 for each item and 14 for the interview, and more with sound. The paper does not list its own."""
     features: Features = {}
     for first, second in zip(trace.provisional, revised(trace.provisional, trace.revision), strict=True):
         features |= {f"{first.item}.{name}": value for name, value in _of_item(trace, first, second).items()}
@@ -41,7 +51,26 @@ def paper_features(trace: Trace) -> Features:
         "mean_cue_count": fmean(cues),
         "max_cue_count": max(cues),
         "cued_share": fmean(map(bool, cues)),
+        **_of_voice(trace),
     }
+
+
+def _of_voice(trace: Trace) -> Features:
+    """DAM's summary, and the shares of the measured speech in which each descriptor is low or high."""
+    answers = [unit.acoustics for unit in trace.interview.units if unit.acoustics]
+    if not answers:
+        return {}
+    dam = trace.interview.sound and trace.interview.sound.dam
+    features = {
+        f"dam_{name}": getattr(dam, name, 0) for name in ("max_band", "mean_band", "positive_share", "severe_share")
+    }
+    for name in answers[0].descriptors:
+        seconds: dict[str, float] = defaultdict(float)
+        for answer in answers:
+            seconds[answer.descriptors[name]] += answer.seconds
+        measured = seconds["low"] + seconds["moderate"] + seconds["high"]
+        features |= {f"{level}_{name.replace(' ', '_')}": seconds[level] / (measured or 1) for level in ("low", "high")}
+    return {_VOICE + name: value for name, value in features.items()}
 
 
 def is_open_ended(name: str) -> bool:

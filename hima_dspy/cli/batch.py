@@ -2,18 +2,17 @@
 
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
-from hima_dspy.api import turn_recovery
+from hima_dspy.api import interview_reader
 from hima_dspy.cli.display import show_failure_risks
-from hima_dspy.cli.terminal import note, print_json
+from hima_dspy.cli.terminal import note, print_json, progress_display
 from hima_dspy.core.errors import InputError, ModelError, UsageError, cause_of
 from hima_dspy.core.interview import Interview
-from hima_dspy.ingest.reader import read_source
-from hima_dspy.ingest.sources import find_sources
+from hima_dspy.ingest.sources import Source, find_sources
 
 Value = TypeVar("Value")
 Next = TypeVar("Next")
@@ -44,12 +43,32 @@ class Step(Generic[Value]):
             return Step(self.job, error)
 
 
-def jobs_from_files(paths: Iterable[Path], participant: str | None, inventory: Path | None, embedder: str) -> list[Job]:
-    recover = turn_recovery(inventory, embedder)
+def jobs_from_files(
+    paths: Iterable[Path],
+    participant: str | None,
+    inventory: Path | None,
+    embedder: str,
+    audio: Sequence[Path] = (),
+    exports: Path | None = None,
+    **sound: Any,
+) -> list[Job]:
+    """`sound` holds the other options of `interview_reader`."""
+    reader = interview_reader(inventory, embedder, **sound)
     sources, passed_over = find_sources(paths)
+    if audio and len(sources) > 1:
+        raise UsageError("--audio goes with one transcript. For several, give each recording its transcript's name.")
+    reader = replace(reader, is_only_interview=len(sources) == 1, progress_of=progress_display, exports=exports)
+
+    def read(source: Source) -> Interview:
+        try:
+            return reader.read(source, participant, audio)
+        finally:
+            if source is sources[-1]:
+                reader.models.release()
+
     for path, reason in passed_over.items():
         note(f"Warning: skipped {path}. {reason}")
-    return [Job(source.id, str(source), partial(read_source, source, participant, recover)) for source in sources]
+    return [Job(source.id, str(source), partial(read, source)) for source in sources]
 
 
 def handle_each(jobs: Sequence[Job], handle: Callable[[Interview], None], *, as_json: bool) -> None:

@@ -9,14 +9,18 @@ from hima_dspy.core.files import write_private
 from hima_dspy.core.interview import Interview
 from hima_dspy.ingest.datasets.loading import load_dataset
 from hima_dspy.ingest.export import EXPORT_SUFFIX, turns_csv
+from hima_dspy.ingest.interviews import corrections_note
 from hima_dspy.ingest.recovery.from_corpus import inventory_from
 from hima_dspy.ingest.recovery.inventory import inventory_csv
 
 
 def export_turns(interview: Interview, folder: Path) -> None:
     path = folder / f"{interview.id}{EXPORT_SUFFIX}"
-    _write_new(path, turns_csv(interview))
-    note(f"{interview.id}: wrote {path}. Correct it, and give it in place of the transcript.")
+    if corrections_note(path) in interview.warnings:
+        return
+    _write_new(path, turns_csv(interview, folder))
+    original = "recording" if interview.sound and interview.sound.recogniser else "transcript"
+    note(f"{interview.id}: wrote {path}. Correct it, and give it in place of the {original}.")
 
 
 def export_inventory(dataset: Path, path: Path) -> None:

@@ -14,11 +14,14 @@ from hima_dspy.cli.optimize import optimize
 from hima_dspy.cli.serve import serve
 from hima_dspy.cli.settings import (
     FOLDER,
+    READING,
     calibration_options,
     option,
+    pairing_options,
     read_settings,
     recovery_options,
     scoring_options,
+    sound_options,
     study_options,
 )
 from hima_dspy.core.errors import UsageError
@@ -64,15 +67,17 @@ def main(context: click.Context) -> None:
 @inputs
 @participant
 @recovery_options
+@pairing_options
+@sound_options
 @scoring_options
-def assess(
-    inputs: tuple[str, ...], participant: str | None, inventory: Path | None, embedder: str, **options: Any
-) -> None:
-    """Score transcripts, or folders of them."""
+def assess(inputs: tuple[str, ...], participant: str | None, embedder: str, **options: Any) -> None:
+    """Score transcripts, recordings, or folders of them."""
     from hima_dspy.cli.batch import jobs_from_files
     from hima_dspy.cli.scoring import score_all
 
-    score_all(jobs_from_files(map(Path, inputs), participant, inventory, embedder), embedder=embedder, **options)
+    reading = {name: options.pop(name) for name in READING}
+    reading |= {"embedder": embedder, "device": options["device"], "cache": not options["no_cache"]}
+    score_all(jobs_from_files(map(Path, inputs), participant, **reading), embedder=embedder, **options)
 
 
 @main.command()
@@ -90,9 +95,12 @@ def demo(**options: Any) -> None:
 @inputs
 @participant
 @recovery_options
+@pairing_options
+@sound_options
+@option("--no-cache", "Sound: neither read nor write the cache.", is_flag=True)
 @option("--export", "Write DIR/<id>.turns.csv, to correct and feed back in.", metavar="DIR", type=FOLDER)
 @option("--json", "Print one JSON line per interview.", is_flag=True)
-def turns(inputs: tuple[str, ...], export: Path | None, json: bool, **reading: Any) -> None:
+def turns(inputs: tuple[str, ...], export: Path | None, json: bool, no_cache: bool, **reading: Any) -> None:
     """Show how input is read. No language model is used."""
     from hima_dspy.cli.batch import handle_each, jobs_from_files
     from hima_dspy.cli.display import show_turns
@@ -109,7 +117,7 @@ def turns(inputs: tuple[str, ...], export: Path | None, json: bool, **reading: A
             show_turns(interview)
 
     route_logs()
-    handle_each(jobs_from_files(map(Path, inputs), **reading), show, as_json=json)
+    handle_each(jobs_from_files(map(Path, inputs), cache=not no_cache, exports=export, **reading), show, as_json=json)
 
 
 @main.command()
@@ -128,6 +136,7 @@ def data(dataset: Path, gold_rule: str, json: bool) -> None:
 @study_options
 @gold_rule
 @recovery_options
+@sound_options
 def evaluate(dataset: Path, **options: Any) -> None:
     """Run methods over a labelled split, measure them, and log to MLflow."""
     from hima_dspy.cli.evaluation import run_evaluate
@@ -145,6 +154,7 @@ def evaluate(dataset: Path, **options: Any) -> None:
 @calibration_options
 @gold_rule
 @recovery_options
+@sound_options
 def calibrate(dataset: Path, **options: Any) -> None:
     """Fit raw scores to labels, with an interval and a probability. Fits on train, and selects on dev."""
     from hima_dspy.cli.calibration import run_calibrate

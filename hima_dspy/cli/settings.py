@@ -11,7 +11,10 @@ from hima_dspy import defaults
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 FOLDER = click.Path(file_okay=False, path_type=Path)
+PATH = click.Path(readable=False, path_type=Path)
 SETTINGS_FILE = Path("hima.toml")
+# The options of `assess` that only reading needs.
+READING = ("inventory", "whisper_model", "sound", "rttm", "dam", "corrections", "audio", "audio_offset")
 
 
 def option(flag: str, text: str, **details: Any) -> Callable[[Command], Command]:
@@ -35,6 +38,37 @@ def recovery_options(command: Command) -> Command:
         default=defaults.EMBEDDER,
     )
     return inventory(embedder(command))
+
+
+def sound_options(command: Command) -> Command:
+    return _with(
+        command,
+        option("--whisper-model", "Sound: a size, Hugging Face name, folder or .pt file.", default=defaults.WHISPER),
+        option(
+            "--sound",
+            "Sound: pair each transcript with its recording, transcribe the recording instead, or ignore it. "
+            "auto leaves a corpus's recordings alone.",
+            type=click.Choice(["auto", "pair", "transcribe", "ignore"]),
+            default="auto",
+        ),
+        option("--rttm", "Sound: who spoke when, by your own diariser. A file or folder.", metavar="PATH", type=PATH),
+        option("--dam", "Sound: also run DAM, such as KintsugiHealth/dam. Its code is run.", metavar="NAME"),
+        option("--corrections", "Read DIR/<id>.turns.csv wherever there is one.", metavar="DIR", type=FOLDER),
+    )
+
+
+def pairing_options(command: Command) -> Command:
+    return _with(
+        command,
+        option(
+            "--audio",
+            "The transcript's recording. Repeat it for a file per speaker.",
+            metavar="FILE",
+            type=PATH,
+            multiple=True,
+        ),
+        option("--audio-offset", "Add this to a transcript's times to find the speech.", metavar="SECONDS", type=float),
+    )
 
 
 def scoring_options(command: Command) -> Command:

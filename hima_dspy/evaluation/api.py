@@ -16,6 +16,7 @@ from hima_dspy.evaluation.earlier_runs import read_runs, stored_summary, train_m
 from hima_dspy.evaluation.exports import TraceWriter, plot_files, result_files, write_results
 from hima_dspy.evaluation.shard import Shard
 from hima_dspy.ingest.datasets.records import GoldRule
+from hima_dspy.ingest.interviews import SoundUse
 
 if TYPE_CHECKING:
     from hima_dspy.calibration.calibrator import Calibrator
@@ -38,6 +39,11 @@ def evaluate(
     gold_rule: GoldRule = "total",
     inventory: str | Path | None = None,
     embedder: str | Path = defaults.EMBEDDER,
+    sound: SoundUse = "auto",
+    whisper_model: str | Path = defaults.WHISPER,
+    rttm: str | Path | None = None,
+    corrections: str | Path | None = None,
+    dam: str | Path | None = None,
     model: Any = defaults.MODEL,
     cache: bool | str | Path = True,
     out: str | Path | None = None,
@@ -57,7 +63,7 @@ def evaluate(
     `shard`, such as "2/8", scores one part of the people, and `merge` joins the parts that are in `out`.
     `calibrator` adds a run called `<name>+calibrated` beside each run that it was fitted for.
     """
-    from hima_dspy.api import load_calibrator
+    from hima_dspy.api import interview_reader, load_calibrator
     from hima_dspy.evaluation.publishing import open_store, publish
     from hima_dspy.evaluation.sharding import merge_shards, run_shard
     from hima_dspy.evaluation.study import describe_scorer, prepare_study
@@ -73,6 +79,17 @@ def evaluate(
     if (part or merge) and not (out or dry_run):
         raise UsageError("--shard and --merge need --out: one folder that every task can reach.")
     loaded = load_calibrator(calibrator, embedder=embedder) if calibrator else None
+    reader = interview_reader(
+        inventory,
+        embedder,
+        sound=sound,
+        whisper_model=whisper_model,
+        rttm=rttm,
+        corrections=corrections,
+        dam=dam,
+        device=model_options.get("device", "auto"),
+        cache=cache,
+    )
     study = prepare_study(
         Path(dataset),
         split=split,
@@ -84,8 +101,7 @@ def evaluate(
         limit=limit,
         subgroups=None if subgroups is None else listed(subgroups),
         gold_rule=gold_rule,
-        inventory=inventory,
-        embedder=embedder,
+        reader=reader,
         progress=progress,
     )
     if loaded:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from hima_dspy import defaults
-from hima_dspy.api import load_sentence_model, turn_recovery
+from hima_dspy.api import interview_reader, load_sentence_model
 from hima_dspy.calibration.calibrator import Calibrator
 from hima_dspy.calibration.candidates import plan_candidates
 from hima_dspy.calibration.fitting import Recipe, fit_calibrator
@@ -28,6 +28,7 @@ from hima_dspy.evaluation.runner import apply_calibrator
 from hima_dspy.evaluation.study import Progress, Study, read_study
 from hima_dspy.ingest.datasets.loading import load_dataset
 from hima_dspy.ingest.datasets.records import GoldRule
+from hima_dspy.ingest.interviews import SoundUse
 
 # Below this, the figures that guide the user are themselves mostly noise.
 FEW_PEOPLE = 40
@@ -54,6 +55,11 @@ def calibrate(
     gold_rule: GoldRule = "total",
     inventory: str | Path | None = None,
     embedder: str | Path = defaults.EMBEDDER,
+    sound: SoundUse = "auto",
+    whisper_model: str | Path = defaults.WHISPER,
+    rttm: str | Path | None = None,
+    corrections: str | Path | None = None,
+    dam: str | Path | None = None,
     model: Any = defaults.MODEL,
     cache: bool | str | Path = True,
     out: str | Path | None = None,
@@ -79,11 +85,22 @@ def calibrate(
     check_runs(runs, notes)
 
     # All that can be refused is refused before the hours of scoring.
-    path, recover = Path(dataset), turn_recovery(inventory, embedder)
+    path = Path(dataset)
+    reader = interview_reader(
+        inventory,
+        embedder,
+        sound=sound,
+        whisper_model=whisper_model,
+        rttm=rttm,
+        corrections=corrections,
+        dam=dam,
+        device=model_options.get("device", "auto"),
+        cache=cache,
+    )
     people = load_dataset(path, gold_rule=gold_rule)
     splits = choose_splits(people, train, dev, train_only, evaluate_on, notes)
     studies = {
-        name: read_study(path, people, runs, name, limit=limit, recover=recover, progress=report)
+        name: read_study(path, people, runs, name, limit=limit, recover=reader, progress=report)
         for name in filter(None, [*splits.fitted, splits.held_out])
     }
     fitting, held_out = [studies[name] for name in splits.fitted], studies.get(splits.held_out or "")

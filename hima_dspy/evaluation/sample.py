@@ -11,9 +11,8 @@ from hima_dspy.agents.baselines.direct import Example
 from hima_dspy.core.errors import InputError, UsageError, cause_of
 from hima_dspy.core.interview import Interview
 from hima_dspy.core.phq8 import CUT_OFF, Item
-from hima_dspy.ingest.datasets.reading import naming
 from hima_dspy.ingest.datasets.records import Dataset, Gold, Person
-from hima_dspy.ingest.reader import Recover, to_interview
+from hima_dspy.ingest.interviews import InterviewReader
 
 MILD_TOTAL = 5
 # A column with few values, each shared by several people, is a grouping and not somebody's own words.
@@ -52,14 +51,10 @@ def labelled_people(dataset: Dataset, split: str, limit: int | None, notes: list
     return people
 
 
-def read_subject(person: Person, groups: dict[str, str], recover: Recover) -> Subject:
+def read_subject(person: Person, groups: dict[str, str], reader: InterviewReader) -> Subject:
     assert person.gold
     try:
-        transcript = person.transcript()
-        with naming(person.origin):
-            return Subject(
-                person.id, person.gold, groups, to_interview(person.id, transcript, person.participant, recover)
-            )
+        return Subject(person.id, person.gold, groups, reader.read_person(person))
     except UsageError:
         raise
     except Exception as error:
@@ -96,13 +91,13 @@ def train_mean(dataset: Dataset) -> float | None:
     return fmean(totals) if totals else None
 
 
-def three_examples(dataset: Dataset, split: str, recover: Recover) -> dict[str, Example]:
+def three_examples(dataset: Dataset, split: str, reader: InterviewReader) -> dict[str, Example]:
     """By id: the lowest id in each band of totals, from dev as in the paper, or else from train. Never from `split`."""
     pool = [person for name in ("dev", "train") if name != split for person in _by_id(dataset, name)]
     examples = {}
     for low, high in ((0, MILD_TOTAL - 1), (MILD_TOTAL, CUT_OFF - 1), (CUT_OFF, None)):
         in_band = (each for each in pool if each.gold and low <= each.gold.total <= (high or each.gold.total))
-        subject = next((read for each in in_band if (read := read_subject(each, {}, recover)).interview), None)
+        subject = next((read for each in in_band if (read := read_subject(each, {}, reader)).interview), None)
         if not (subject and subject.interview):
             band = f"{low} to {high}" if high else f"{low} or more"
             raise UsageError(

@@ -1,7 +1,7 @@
 """A study: the runs and the people that a call of `evaluate` asks for, checked before any model is loaded."""
 
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import closing
+from contextlib import closing, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, partial
 from itertools import islice
@@ -10,7 +10,7 @@ from typing import Any
 
 from hima_dspy import _version, defaults
 from hima_dspy.agents.baselines.direct import Example
-from hima_dspy.api import turn_recovery
+from hima_dspy.api import interview_reader
 from hima_dspy.calibration.calibrator import Calibrator
 from hima_dspy.core.errors import UsageError
 from hima_dspy.core.fitted import Fitted, Seen
@@ -32,7 +32,8 @@ from hima_dspy.evaluation.runner import Attempt, Entry, cost_by_role, run_people
 from hima_dspy.evaluation.split_uses import SplitUses
 from hima_dspy.ingest.datasets.loading import load_dataset
 from hima_dspy.ingest.datasets.records import Dataset, GoldRule
-from hima_dspy.ingest.reader import Recover
+from hima_dspy.ingest.interviews import InterviewReader
+from hima_dspy.ingest.recovery.turns import TurnRecovery
 from hima_dspy.models.adapter import HimaAdapter
 
 # Called with a stage's name, its steps done, its steps in all, and the attempt just finished, if any.
@@ -250,8 +251,7 @@ def prepare_study(
     limit: int | None,
     subgroups: Sequence[str] | None,
     gold_rule: GoldRule,
-    inventory: str | Path | None,
-    embedder: str | Path,
+    reader: InterviewReader,
     progress: Progress,
 ) -> Study:
     """What is given outranks the experiment file."""
@@ -264,16 +264,21 @@ def prepare_study(
     reference = reference_name(runs, reference)
     notes: list[str] = []
     check_runs(runs, notes)
-    recover = turn_recovery(inventory, embedder)
 
     dataset = load_dataset(path, gold_rule=gold_rule)
     if split is None and len(dataset.splits) > 1:
         raise UsageError(f"Choose a --split: {', '.join(dataset.splits)}.")
     split = split or dataset.splits[0]
-    study = read_study(path, dataset, runs, split, limit=limit, subgroups=subgroups, recover=recover, progress=progress)
+    study = read_study(path, dataset, runs, split, limit=limit, subgroups=subgroups, recover=reader, progress=progress)
     notes += study.notes
-    if any(run.harness and not run.harness.acoustics for run in runs):
-        notes.append("No audio is read, so leaving out the acoustics changes nothing.")
+    interviews = [each.interview for each in study.subjects if each.interview]
+    cued = sum(any(unit.audio_cues for unit in each.units) for each in interviews)
+    if any(each.sound for each in interviews):
+        notes.append(
+            f"{cued} of {len(interviews)} interviews have voice cues; 'hima-dspy turns' shows why any lack them."
+        )
+    elif any(run.harness and not run.harness.acoustics for run in runs):
+        notes.append("No audio is read, so leaving out the acoustics changes nothing. --sound pair reads a corpus's.")
     if dataset.label == "PHQ-9":
         notes.append("The labels count a ninth item that is not scored, so raw totals fall short by up to 3.")
     paper = design and design.paper_for(study.dataset)
@@ -284,6 +289,10 @@ def prepare_study(
     return replace(study, reference=reference, experiment=design, notes=notes)
 
 
+def _report_stage(progress: Progress, person: str, stage: str, done: int, steps: int) -> None:
+    progress(f"{person}: {stage.lower()}", done, steps, None)
+
+
 def read_study(
     path: Path,
     dataset: Dataset,
@@ -292,21 +301,24 @@ def read_study(
     *,
     limit: int | None,
     subgroups: Sequence[str] | None = None,
-    recover: Recover,
+    recover: TurnRecovery | InterviewReader,
     progress: Progress,
 ) -> Study:
-    """Reads the transcripts of one split."""
+    """Reads the interviews of one split. Given only a `TurnRecovery`, it reads any recordings in the default way."""
+    reader = recover if isinstance(recover, InterviewReader) else replace(interview_reader(), recovery=recover)
+    reader = replace(reader, progress_of=lambda person: nullcontext(partial(_report_stage, progress, person)))
     if limit is not None and limit < 1:
         raise UsageError("--limit must be at least 1.")
     notes: list[str] = []
     people = sample.labelled_people(dataset, split, limit, notes)
     split = people[0].split
     groups = sample.subgroups(people, subgroups)
-    examples = sample.three_examples(dataset, split, recover) if any(run.method == THREE_SHOT for run in runs) else {}
+    examples = sample.three_examples(dataset, split, reader) if any(run.method == THREE_SHOT for run in runs) else {}
     subjects = []
     for person, own in zip(people, groups, strict=True):
-        subjects.append(sample.read_subject(person, own, recover))
+        subjects.append(sample.read_subject(person, own, reader))
         progress("Reading", len(subjects), len(people), None)
+    reader.models.release()
     if warned := sum(bool(each.interview and each.interview.warnings) for each in subjects):
         notes.append(
             f"Something was assumed or repaired in reading {warned} transcripts; 'hima-dspy turns' shows what."

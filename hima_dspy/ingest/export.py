@@ -1,16 +1,22 @@
 """An interview's turns as a table to correct. `turn_table` reads it back."""
 
 import csv
+import os
 from io import StringIO
+from pathlib import Path
 
 from hima_dspy.core.interview import Interview
-from hima_dspy.ingest.turn_table import EXPORT_FORMAT, guarded
+from hima_dspy.core.sound import Sound, SoundFile
+from hima_dspy.ingest.turn_table import EXPORT_FORMAT, RECORDING_SEPARATOR, guarded
 from hima_dspy.ingest.units import exchanges
 
 EXPORT_SUFFIX = ".turns.csv"
+_TEXT_FORMAT = 1
+_SOUND_COLUMNS = ["doubtful", "recording", "recording_hash", "recording_offset"]
 
 
-def turns_csv(interview: Interview) -> str:
+def turns_csv(interview: Interview, folder: Path = Path()) -> str:
+    """`folder` is where it will be saved. Paths start there, so that it can be moved together with its sound."""
     has_topic = {unit.turns[0]: bool(unit.topic) for unit in reversed(interview.units)}
     question_types = {
         asking[-1]: "follow-up" if has_topic.get(answering[0]) else "primary"
@@ -21,8 +27,31 @@ def turns_csv(interview: Interview) -> str:
     # The byte-order mark makes Excel read the file as UTF-8.
     table.write("\ufeff")
     writer = csv.writer(table, lineterminator="\n")
-    writer.writerow(["role", "speaker", "start", "end", "text", "question_type", "format"])
+    has_sound = interview.has_sound_fields
+    version, recording = EXPORT_FORMAT if has_sound else _TEXT_FORMAT, _recording_cells(interview.sound, folder)
+    writer.writerow(["role", "speaker", "start", "end", "text", "question_type", "format", *_SOUND_COLUMNS * has_sound])
     for index, turn in enumerate(interview.turns):
         speaker, text = guarded(turn.speaker), guarded(turn.text)
-        writer.writerow([turn.role, speaker, turn.start, turn.end, text, question_types.get(index), EXPORT_FORMAT])
+        # The recording is on every row, since any row may be deleted.
+        of_sound = ["yes" if turn.doubtful else "", *recording] if has_sound else []
+        writer.writerow([turn.role, speaker, turn.start, turn.end, text, question_types.get(index), version, *of_sound])
     return table.getvalue()
+
+
+def short_hash(file: SoundFile) -> str:
+    """With a prefix, so that no spreadsheet takes it for a number."""
+    return f"sha256:{file.sha256[:12]}"
+
+
+def _recording_cells(sound: Sound | None, folder: Path) -> list[str | float]:
+    if not sound:
+        return ["", "", ""]
+    paths = RECORDING_SEPARATOR.join(_path_from(folder, Path(file.path)) for file in sound.files)
+    return [guarded(paths), RECORDING_SEPARATOR.join(map(short_hash, sound.files)), sound.offset]
+
+
+def _path_from(folder: Path, file: Path) -> str:
+    try:
+        return Path(os.path.relpath(file.parent.resolve() / file.name, folder.resolve())).as_posix()
+    except ValueError:  # It is on another of Windows' drives.
+        return file.as_posix()

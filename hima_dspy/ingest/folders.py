@@ -5,6 +5,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from hima_dspy.core.errors import InputError
+from hima_dspy.ingest.audio.files import SOUND_SUFFIXES, has_sound_suffix
 from hima_dspy.ingest.datasets.layout import corpus_transcripts
 from hima_dspy.ingest.decoding import read_bytes
 from hima_dspy.ingest.export import EXPORT_SUFFIX
@@ -33,19 +34,23 @@ def transcripts_in(folder: Path, passed_over: dict[Path, str]) -> list[Path]:
     """Adds each other file to `passed_over` with the reason. Hidden files and a corpus's own features are ignored."""
     corpus = corpus_transcripts(folder)
     copies: dict[tuple[Path, str], list[Path]] = defaultdict(list)
+    sounds: dict[tuple[Path, str], list[Path]] = defaultdict(list)
     for file in sorted(folder.rglob("*")):
         parts = file.relative_to(folder).parts
         is_litter = any(part.startswith((".", "~$", "__MACOSX")) for part in parts)
         if file.is_dir() or is_litter or any(_is_of_corpus(part, corpus) for part in parts):
             continue
-        if reason := _why_not(file):
+        if has_sound_suffix(file):
+            sounds[file.parent, file.stem].append(file)
+        elif reason := _why_not(file):
             passed_over[file] = reason
         else:
             copies[file.parent, interview_name(file)].append(file)
     corrected = {name for (_, name), files in copies.items() if any(map(_is_export, files))}
     chosen = [path for path in corpus.values() if interview_name(path) not in corrected]
-    for files in copies.values():
-        best, *rest = sorted(files, key=_preference) if len(files) > 1 else files
+    for files in [*copies.values(), *sounds.values()]:
+        preference = _sound_preference if has_sound_suffix(files[0]) else _preference
+        best, *rest = sorted(files, key=preference) if len(files) > 1 else files
         passed_over.update(dict.fromkeys(rest, f"It has the name of {best.name}, which is read instead."))
         chosen.append(best)
     return chosen
@@ -61,7 +66,7 @@ def _is_export(file: Path) -> bool:
 
 def _why_not(file: Path) -> str | None:
     if file.suffix.lower() not in TRANSCRIPT_SUFFIXES or _NO_INTERVIEW.fullmatch(file.name):
-        return "Its name is not that of a transcript."
+        return "Its name is not that of a transcript or a recording."
     if file.suffix.lower() in _MAY_HOLD_OTHER_THINGS:
         try:
             read_content(file, read_bytes(file), "")
@@ -73,7 +78,11 @@ def _why_not(file: Path) -> str | None:
     return None
 
 
-def _preference(file: Path) -> tuple[bool, bool, bool, int]:
+def _sound_preference(file: Path) -> tuple[int, ...]:
+    return (SOUND_SUFFIXES.index(file.suffix.lower()),)
+
+
+def _preference(file: Path) -> tuple[int, ...]:
     try:
         utterances = read_content(file, read_bytes(file), file.stem).utterances
     except InputError:

@@ -6,13 +6,14 @@ from pathlib import Path
 
 from hima_dspy.core.errors import InputError
 from hima_dspy.ingest import captions, chat, elan, json_turns, textgrid
+from hima_dspy.ingest.audio.files import SIGNATURE
 from hima_dspy.ingest.datasets.transcripts import is_corpus_table, read_corpus_table
 from hima_dspy.ingest.decoding import decode
 from hima_dspy.ingest.limits import check_speech, check_turns, office_members
 from hima_dspy.ingest.plain_text import has_speakers, read_plain_text
 from hima_dspy.ingest.speech import NotATranscriptError, Transcript
 from hima_dspy.ingest.tables import Table, read_delimited, read_table
-from hima_dspy.ingest.turn_table import is_turn_header, read_turn_table
+from hima_dspy.ingest.turn_table import is_turn_header, read_turn_table, stated_recordings
 from hima_dspy.ingest.word import word_text
 
 _UNREADABLE = {
@@ -20,7 +21,7 @@ _UNREADABLE = {
     rb"\xd0\xcf\x11\xe0": "This Office file is old or has a password. Save it as .docx or .xlsx, without one.",
     rb"%PDF-": "PDF is not supported. Save the transcript as .docx or .txt.",
     rb"\{\\rtf": "Rich text is not supported. Save the transcript as .docx or .txt.",
-    rb"RIFF....WAVE|fLaC\x00|OggS\x00|ID3[\x02-\x04]|\x00...ftyp": "This is a recording. Give its transcript.",
+    SIGNATURE: "This is a recording, where a transcript is needed.",
     rb"ooBinaryFile": "This TextGrid is binary. Save it again from Praat as a text file.",
 }
 _EXPECTED = {
@@ -105,4 +106,4 @@ def _from_table(path: Path, table: Table | None, warnings: list[str]) -> Transcr
         raise NotATranscriptError(_NO_HEADER)
     if is_corpus_table(table.keys):
         return read_corpus_table(path.name, table, warnings)
-    return Transcript(read_turn_table(table, warnings), warnings)
+    return Transcript(read_turn_table(table, warnings), warnings, *stated_recordings(table))

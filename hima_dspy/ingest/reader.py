@@ -27,6 +27,10 @@ def as_monologue(utterances: Sequence[Utterance], warnings: list[str]) -> list[U
     return [replace(said, speaker="Participant", role="participant") for said in utterances]
 
 
+def names_speakers(utterances: Sequence[Utterance]) -> bool:
+    return any(said.role or said.speaker.casefold() not in _NO_NAME for said in utterances)
+
+
 def read_source(source: Source, participant: str | None = None, recover: Recover = as_monologue) -> Interview:
     return to_interview(source.id, read_transcript(source), participant, recover)
 
@@ -58,7 +62,7 @@ def to_interview(
     check_speech(sum(len(said.text) for said in transcript.utterances))
     warnings = list(transcript.warnings)
     everything = [replace(said, speaker=tidy(said.speaker), text=tidy(said.text)) for said in transcript.utterances]
-    if any(said.role or said.speaker.casefold() not in _NO_NAME for said in everything):
+    if names_speakers(everything):
         spoken = settle_roles(_spoken(_with_known_speakers(everything, warnings), participant), participant, warnings)
     else:
         if participant is not None:
@@ -69,7 +73,14 @@ def to_interview(
     if not any(said.role == "interviewer" for said in spoken):
         warnings.append("No interviewer speaks, so the answers are read without their questions.")
     turns = [
-        Turn(role=said.role or "other", speaker=said.speaker, text=said.text, start=said.start, end=said.end)
+        Turn(
+            role=said.role or "other",
+            speaker=said.speaker,
+            text=said.text,
+            start=said.start,
+            end=said.end,
+            doubtful=said.is_doubtful,
+        )
         for said in spoken
     ]
     follow_ups = {index: said.is_follow_up for index, said in enumerate(spoken) if said.is_follow_up is not None}

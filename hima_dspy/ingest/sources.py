@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from hima_dspy.core.errors import InputError
+from hima_dspy.ingest.audio.files import has_sound_suffix, is_recording
 from hima_dspy.ingest.decoding import decode, read_bytes
 from hima_dspy.ingest.folders import interview_name, transcripts_in
 from hima_dspy.ingest.roles import role_in_name
@@ -23,6 +24,12 @@ class Source:
 
     id: str
     paths: tuple[Path, ...]
+    recordings: tuple[Path, ...] = ()
+    """Its sound. Where there is no transcript, these are its `paths` too."""
+
+    @property
+    def has_transcript(self) -> bool:
+        return self.paths != self.recordings
 
     def __str__(self) -> str:
         return " and ".join(map(str, self.paths))
@@ -38,10 +45,27 @@ def find_sources(paths: Iterable[Path]) -> tuple[list[Source], dict[Path, str]]:
             continue
         seen.add(path.resolve())
         name = _speaker_file(path)
-        is_part = name and not _holds_whole_interview(path, name[1])
+        is_part = name and (has_sound_suffix(path) or not _holds_whole_interview(path, name[1]))
         key = (path.resolve().parent, name[0]) if name and is_part else (path.resolve(), interview_name(path))
         groups.setdefault(key, []).append(path)
-    return [Source(name, tuple(files)) for (_, name), files in groups.items()], passed_over
+    sources = [Source(name, tuple(files), tuple(filter(is_recording, files))) for (_, name), files in groups.items()]
+    return _paired(sources), passed_over
+
+
+def _paired(sources: list[Source]) -> list[Source]:
+    """A recording and a transcript of one name, in one folder, are one interview."""
+
+    def place(source: Source) -> tuple[Path, str]:
+        # Zoom adds a word to the recording's name for its transcript.
+        return source.paths[0].resolve().parent, source.id.removesuffix(".transcript")
+
+    sound = {place(source): source for source in reversed(sources) if source.recordings}
+    written = {place(source) for source in sources if not source.recordings}
+    return [
+        replace(source, recordings=own.recordings) if own and not source.recordings else source
+        for source in sources
+        if (own := sound.get(place(source))) is not source or place(source) not in written
+    ]
 
 
 def speaker_of(path: Path) -> str:
@@ -52,6 +76,8 @@ def speaker_of(path: Path) -> str:
 
 def _speaker_file(path: Path) -> tuple[str, str] | None:
     """The interview's id and the speaker, if the file's name gives both."""
+    if has_sound_suffix(path):
+        return _speaker_recording(path)
     if path.suffix.lower() != TEXTGRID_SUFFIX:
         return None
     for pattern in _SPEAKER_LAST:
@@ -59,6 +85,16 @@ def _speaker_file(path: Path) -> tuple[str, str] | None:
             return match["id"], match["speaker"]
     first, _, rest = path.stem.replace("-", "_").partition("_")
     return (rest or path.resolve().parent.name, first) if first.isalpha() and role_in_name(first) else None
+
+
+def _speaker_recording(path: Path) -> tuple[str, str] | None:
+    """Sound cannot show whether `visit_baseline` is a speaker's file, so only a role or a speaker's number counts."""
+    for pattern in _SPEAKER_LAST:
+        match = pattern.fullmatch(path.stem)
+        if match and (role_in_name(match["speaker"]) or match["speaker"][-1].isdigit()):
+            return match["id"], match["speaker"]
+    is_role_alone = path.stem.isalpha() and role_in_name(path.stem)
+    return (path.resolve().parent.name, path.stem) if is_role_alone else None
 
 
 def _holds_whole_interview(path: Path, speaker: str) -> bool:

@@ -37,12 +37,17 @@ class Utterance:
     """Only where the file states it."""
     is_follow_up: bool | None = None
     """Only where the file or a question inventory states it."""
+    is_doubtful: bool = False
 
 
 @dataclass
 class Transcript:
     utterances: list[Utterance]
     warnings: list[str] = field(default_factory=list)
+    audio_offset: float = 0
+    """Seconds to add to its times to find the speech in its recording."""
+    recordings: dict[str, str] = field(default_factory=dict)
+    """Those that an export was made from: each path, from the export's folder, with the start of its hash."""
 
 
 def some_of(numbers: Sequence[int]) -> str:

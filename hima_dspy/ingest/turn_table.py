@@ -24,7 +24,9 @@ SPEAKER_KEYS = tuple(
     "speaker speakername speakerlabel speakerid speakertag spk spkr who talker interlocutor name person author from "
     "sender actor character voice participant user username role speakerrole speakertype tier channel".split()
 )
-EXPORT_FORMAT = 1
+# Format 2 adds what only sound has. Text is still exported as format 1.
+EXPORT_FORMAT = 2
+RECORDING_SEPARATOR = " | "
 QUESTION_TYPES = {"primary": False, "follow-up": True}
 _ROLE_KEYS = ("role", "speakerrole", "speakertype")
 _INTERVIEW_KEY = re.compile(
@@ -165,9 +167,21 @@ def _with_stated_roles(table: Table, rows: Sequence[Row], utterances: Sequence[U
             if kind and kind not in QUESTION_TYPES:
                 raise InputError(f"The question_type in row {row.number} must be primary, follow-up or empty.")
             speaker, text = unguarded(said.speaker), unguarded(said.text)
-            said = replace(said, speaker=speaker, text=text, is_follow_up=QUESTION_TYPES.get(kind))
+            is_doubtful = row[table.column("doubtful")].casefold() not in ("", "no", "false", "0")
+            said = replace(
+                said, speaker=speaker, text=text, is_follow_up=QUESTION_TYPES.get(kind), is_doubtful=is_doubtful
+            )
         stated.append(said)
     return stated
+
+
+def stated_recordings(table: Table) -> tuple[float, dict[str, str]]:
+    """The offset and the recordings that an export names, as `Transcript` holds them."""
+    paths, hashes = table.column("recording"), table.column("recordinghash")
+    if not (row := next((row for row in table.rows if row[paths] and row[hashes]), None)):
+        return 0, {}
+    named = zip(*(unguarded(row[at]).split(RECORDING_SEPARATOR) for at in (paths, hashes)), strict=False)
+    return read_number(row[table.column("recordingoffset")]) or 0, dict(named)
 
 
 def guarded(text: str) -> str:

@@ -49,7 +49,7 @@ class TestExport:
         assert (result.exit_code, Path("p01.turns.csv").read_text()) == (1, corrected)
         assert "corrections" in result.stderr
 
-    @pytest.mark.parametrize(("column", "value", "cause"), [(0, "partcipant", "row 3"), (6, "2", "later version")])
+    @pytest.mark.parametrize(("column", "value", "cause"), [(0, "partcipant", "row 3"), (6, "3", "later version")])
     def test_a_mistake_is_named(self, rows, column, value, cause):
         rows[2][column] = value
         assert cause in run("turns", write("p01.turns.csv", delimited(rows))).stderr

@@ -3,9 +3,8 @@
 import logging
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -34,7 +33,7 @@ class StageCache:
     def fetch(self, stage: str, settings: Sequence[object], kind: type[Result], make: Callable[[], Result]) -> Result:
         if not self._folder:
             return make()
-        name, adapter = self._name(stage, settings), _adapter(kind)
+        name, adapter = self._name(stage, settings), TypeAdapter(kind)
         for folder in dict.fromkeys([self._folder, *self._others]):
             with suppress(OSError, ValidationError):
                 result: Result = adapter.validate_json((folder / name).read_bytes())
@@ -53,8 +52,3 @@ class StageCache:
 
     def _name(self, stage: str, settings: Sequence[object]) -> str:
         return f"{stage}-{fingerprint(self._content, settings)}.json"
-
-
-@cache
-def _adapter(kind: Any) -> TypeAdapter[Any]:
-    return TypeAdapter(kind)

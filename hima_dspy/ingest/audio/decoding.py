@@ -3,6 +3,7 @@
 import tempfile
 import threading
 import weakref
+from pathlib import Path
 from typing import IO, Any
 
 import av
@@ -69,10 +70,14 @@ def decode_channels(file: IO[bytes], warnings: list[str]) -> list[Channel]:
     return [channel for decoder in decoders.values() for channel in decoder.channels]
 
 
-def check_header(file: IO[bytes]) -> None:
+def check_header(path: Path) -> None:
     """What can be known without decoding."""
-    _check_wav_length(file)
-    _opened(file).close()
+    try:
+        with path.open("rb") as file:
+            _check_wav_length(file)
+            _opened(file).close()
+    except OSError as error:
+        raise InputError(f"Cannot open the recording: {error.strerror}. Check the path and its permissions.") from None
 
 
 def _opened(file: IO[bytes]) -> Any:

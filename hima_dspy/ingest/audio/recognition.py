@@ -18,7 +18,7 @@ WINDOW_SECONDS = 28.0
 # Longer pauses are shortened to this, which saves windows and still ends a sentence.
 MAX_PAUSE_SECONDS = 0.3
 # Speech this long that got no word was skipped, and is heard again by itself.
-SKIPPED_SECONDS = 0.9
+SKIPPED_SECONDS, SKIPPED_BETWEEN_WORDS_SECONDS = 1.0, 2.5
 # Whisper fills the end of a window with unlikely words that it can place nowhere.
 MAX_WORDS_PER_SECOND = 12
 MIN_SPLIT_SECONDS = 4.0
@@ -87,14 +87,17 @@ def _hear(hearing: Hearing, track: Track, window: Sequence[Stretch], *, is_retry
         lost = [stretch for part in parts for stretch in part.unrecognised] if parts else list(window)
         return Recognised([word for part in parts for word in part.words], lost, [heard.english])
     placed = _placed(heard, window, places)
-    found = [word for own in placed for word in own]
-    skipped = [
-        (start, end) for (start, end), own in zip(window, placed, strict=True) if not own and end - start >= SKIPPED_SECONDS
-    ]
-    if skipped and not is_retry and len(skipped) < len(window):
-        retried = again(skipped, is_retry=True)
-        found, skipped = sorted(found + retried.words, key=lambda word: word.start), retried.unrecognised
-    return Recognised(found, skipped, [heard.english])
+    skipped = [index for index, stretch in enumerate(window) if _is_skipped(stretch, placed[index])]
+    if not is_retry and len(window) > 1:
+        for index in skipped:
+            placed[index] = max(placed[index], again([window[index]], is_retry=True).words, key=len)
+    lost = [window[index] for index in skipped if _is_skipped(window[index], placed[index])]
+    return Recognised([word for own in placed for word in own], lost, [heard.english])
+
+
+def _is_skipped(stretch: Stretch, said: Sequence[Word]) -> bool:
+    longest = max(later - earlier for earlier, later in pairwise([stretch[0], *(w.start for w in said), stretch[1]]))
+    return longest >= (SKIPPED_BETWEEN_WORDS_SECONDS if said else SKIPPED_SECONDS)
 
 
 def _halves(window: Sequence[Stretch]) -> list[Sequence[Stretch]]:

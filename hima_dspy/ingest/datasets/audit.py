@@ -1,12 +1,14 @@
 """What a data set holds, and what is wrong with it. Every transcript is read, and no model is used."""
 
 from dataclasses import asdict, dataclass
+from importlib.util import find_spec
 from typing import Any
 
 from hima_dspy.core.errors import InputError
 from hima_dspy.ingest.datasets.reading import naming
 from hima_dspy.ingest.datasets.records import Dataset, Person, Problem
 from hima_dspy.ingest.reader import to_interview
+from hima_dspy.ingest.sources import Source
 
 
 @dataclass(frozen=True)
@@ -51,8 +53,21 @@ def audit_dataset(dataset: Dataset) -> Audit:
     return Audit(dataset, splits, tuple(problems))
 
 
+def _check_recording(person: Person, source: Source) -> Problem:
+    if not find_spec("av"):
+        raise InputError(f'{source}: Recordings need PyAV. Run in a clone: pip install ".[embedded]"')
+    from hima_dspy.ingest.audio.decoding import check_header
+
+    for path in source.recordings:
+        with naming(path):
+            check_header(path)
+    return Problem(person.id, "note", "There is only a recording, so its words are not checked until it is scored.")
+
+
 def _read(person: Person) -> list[Problem]:
     try:
+        if person.source and not person.source.has_transcript:
+            return [_check_recording(person, person.source)]
         transcript = person.transcript()
         with naming(person.origin):
             interview = to_interview(person.id, transcript, person.participant)

@@ -3,7 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
@@ -14,7 +14,7 @@ from hima_dspy.ingest.datasets.defects import NEVER_RELEASED, Corpus, audio_offs
 from hima_dspy.ingest.datasets.gold import one_statement, settle_gold
 from hima_dspy.ingest.datasets.label_cells import is_blank
 from hima_dspy.ingest.datasets.label_files import LabelFile, plain_id, read_label_file
-from hima_dspy.ingest.datasets.layout import corpus_of_file, transcript_copies
+from hima_dspy.ingest.datasets.layout import corpus_audio, corpus_of_file, transcript_copies
 from hima_dspy.ingest.datasets.reading import naming, read_files, unreadable
 from hima_dspy.ingest.datasets.records import Dataset, Gold, GoldRule, Person, Problem
 from hima_dspy.ingest.datasets.splits import NO_SPLITS, UNASSIGNED, USUAL_SPLITS, split_name
@@ -54,7 +54,18 @@ def load_corpus(folder: Path, rule: GoldRule) -> Dataset:
         for person, each in listed.items()
         if person not in unreleased
     )
+    people = _with_audio(people, corpus_audio(folder), any(paths[0].exists() for paths in copies.values()))
     return Dataset(corpus, "PHQ-8" if any(person.gold for person in people) else None, rule, people, tuple(found))
+
+
+def _with_audio(people: Sequence[Person], audio: Mapping[str, Path], has_transcripts: bool) -> tuple[Person, ...]:
+    """Unasked, a recording stands in only where nobody has a transcript, so that no study mixes the two."""
+    return tuple(
+        replace(person, shipped_audio=path)
+        if (path := audio.get(person.id)) is None or has_transcripts
+        else replace(person, shipped_audio=path, origin=str(path), source=Source(person.id, (path,), (path,)))
+        for person in people
+    )
 
 
 def _which_corpus(copies: Mapping[str, Sequence[Path]], stems: Collection[str]) -> Corpus:

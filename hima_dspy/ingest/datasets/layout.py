@@ -8,7 +8,7 @@ from pathlib import Path
 from hima_dspy.core.errors import InputError
 from hima_dspy.ingest.datasets.archives import is_archive
 from hima_dspy.ingest.datasets.defects import Corpus
-from hima_dspy.ingest.datasets.names import SIDECAR_PREFIX, is_litter, session_id, transcript_id
+from hima_dspy.ingest.datasets.names import SIDECAR_PREFIX, audio_id, is_litter, session_id, transcript_id
 from hima_dspy.ingest.datasets.transcripts import corpus_of, is_corpus_table
 from hima_dspy.ingest.decoding import read_bytes
 from hima_dspy.ingest.tables import read_table
@@ -44,6 +44,16 @@ def transcript_copies(folder: Path) -> dict[str, list[Path]]:
     return {
         person: sorted(copies.get(person) or [expected[person]], key=_rank) for person in sorted({*copies, *expected})
     }
+
+
+def corpus_audio(folder: Path) -> dict[str, Path]:
+    """Each person's recording, or else an archive that should hold it."""
+    found: dict[str, list[Path]] = {}
+    for parent, _, files in _walk(folder):
+        for name in files:
+            if person := audio_id(name) or (session_id(name) if is_archive(Path(name)) else None):
+                found.setdefault(person, []).append(parent / name)
+    return {person: min(paths, key=_rank) for person, paths in found.items()}
 
 
 def visible_files(folder: Path) -> list[Path]:

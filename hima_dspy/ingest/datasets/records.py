@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Literal
 
 from hima_dspy.core.errors import UsageError
 from hima_dspy.core.phq8 import Item
 from hima_dspy.ingest.datasets.splits import USUAL_SPLITS, split_name
+from hima_dspy.ingest.sources import Source
 from hima_dspy.ingest.speech import Transcript
 
 GoldRule = Literal["total", "flag"]
@@ -48,6 +50,10 @@ class Person:
     """Reads the files each time it is called. Raises an `InputError` that names them."""
     participant: str | None = None
     """The speaker to score, where the table names one."""
+    source: Source | None = None
+    """Their files, and any recordings that the data set gives for them."""
+    shipped_audio: Path | None = None
+    """A corpus's recording, or the archive that holds it. It is used only when asked for."""
 
 
 @dataclass(frozen=True)

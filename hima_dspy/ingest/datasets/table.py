@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from hima_dspy.core.errors import InputError
 from hima_dspy.core.phq8 import Item
+from hima_dspy.ingest.audio.files import has_sound_suffix
 from hima_dspy.ingest.datasets.gold import one_statement, settle_gold
 from hima_dspy.ingest.datasets.label_cells import is_blank
 from hima_dspy.ingest.datasets.label_columns import looks_like_label
@@ -29,6 +31,7 @@ _REMARKS = re.compile(r"(?:comment|note|remark)s?$")
 _SPLIT_KEYS = ("split", "partition", "subset", "set")
 _TEXT_KEYS = ("text", "answer", "response", "essay")
 _PATH_KEYS = ("path", "filepath", "transcriptpath", "transcriptfile", "file", "filename")
+_AUDIO_KEYS = ("audio", "audiopath", "audiofile", "recording", "recordingpath", "recordingfile")
 
 
 def load_table(path: Path, rule: GoldRule) -> Dataset:
@@ -52,12 +55,17 @@ class _People:
         if (either := column("transcript")) is not None and self._text is None and self._location is None:
             names_files = any(Path(row[either]).suffix.lower() in TRANSCRIPT_SUFFIXES for row in file.rows)
             self._text, self._location = (None, either) if names_files else (either, None)
+        audio = column(*_AUDIO_KEYS)
+        # A column of that name may only say whether there is one.
+        self._audio = audio if any(has_sound_suffix(Path(row[audio])) for row in file.rows) else None
         self._participant = None if column("participant") == file.id_column else column("participant")
         self._group_columns = self._find_group_columns()
 
     def read(self) -> tuple[Person, ...]:
         self._note_label_columns()
-        people = tuple(map(self._person, find_cases(self._file, (self._text, self._location), self._found)))
+        people = tuple(
+            map(self._person, find_cases(self._file, (self._text, self._location, self._audio), self._found))
+        )
         for source in self._files.unlisted(Source(person, paths) for paths, person in self._users.items()):
             self._found.append(Problem(source.id, "note", f"Not used, as no row lists them: {source}."))
         return people
@@ -69,16 +77,16 @@ class _People:
         gold = settle_gold(case.id, {name: stated}, self._rule, self._found) if stated else None
         origin = f"{self._path}, row {' and '.join(str(row.number) for row in case.rows[:2])}"
         try:
-            origin, transcript = self._transcript(case, origin)
+            origin, transcript, source = self._speech(case, origin)
         except InputError as error:
-            transcript = unreadable(f"{origin}: {error}")
+            transcript, source = unreadable(f"{origin}: {error}"), None
         groups = {name: value for name, at in self._group_columns.items() if (value := _value(case, at))}
         if case.id != case.record:
             groups["record"] = case.record
         answers = self._answers(case)
         # A plain answer has no speakers to choose from.
         participant = (_value(case, self._participant) or None) if not answers or holds_dialogue(answers[:1]) else None
-        return Person(case.id, self._split_of(case), gold, groups, origin, transcript, participant)
+        return Person(case.id, self._split_of(case), gold, groups, origin, transcript, participant, source)
 
     def _split_of(self, case: Case) -> str:
         if self._split is None:
@@ -94,8 +102,19 @@ class _People:
         spoken = [row for row in case.rows if not is_blank(row[self._text])]
         return [("" if is_blank(row[self._question]) else row[self._question], row[self._text]) for row in spoken]
 
-    def _transcript(self, case: Case, origin: str) -> tuple[str, Read]:
-        """Where the speech is, and how to read it."""
+    def _speech(self, case: Case, origin: str) -> tuple[str, Read, Source]:
+        """Where the speech is, how to read it, and its files."""
+        if not (cells := _values(case.rows, self._audio)):
+            return self._transcript(case, origin)
+        if len(cells) > 1:
+            raise InputError("Rows with one id hold different recordings. Give each interview an id of its own.")
+        recordings = self._files.recordings_at(cells[0])
+        if self._answers(case) or _values(case.rows, self._location):
+            origin, read, source = self._transcript(case, origin)
+            return origin, read, replace(source, recordings=recordings) if source.has_transcript else source
+        return self._from_files(case, Source(case.id, recordings, recordings))
+
+    def _transcript(self, case: Case, origin: str) -> tuple[str, Read, Source]:
         answers = self._answers(case)
         paths = _values(case.rows, self._location)
         asks_several = len({question for question, _ in answers}) > 1
@@ -105,13 +124,19 @@ class _People:
         if answers and paths:
             self._found.append(Problem(case.id, "note", "Used the text, as the row has both a text and a path."))
         if answers or (self._text is not None and self._location is None):
-            return origin, partial(_read_cells, origin, answers if asks_several else answers[:1])
+            return (
+                origin,
+                partial(_read_cells, origin, answers if asks_several else answers[:1]),
+                Source(case.id, (self._path,)),
+            )
         if self._location is not None and not paths:
             raise InputError("The path is empty. Give the transcript's path from the table's folder.")
-        source = self._files.at(paths[0]) if paths else self._named_file(case)
+        return self._from_files(case, self._files.at(paths[0]) if paths else self._named_file(case))
+
+    def _from_files(self, case: Case, source: Source) -> tuple[str, Read, Source]:
         if (first := self._users.setdefault(source.paths, case.id)) != case.id:
             self._found.append(Problem(case.id, "conflict", f"Two ids share one transcript: {first} and {case.id}."))
-        return str(source), partial(read_files, source)
+        return str(source), partial(read_files, source), source
 
     def _named_file(self, case: Case) -> Source:
         if not (source := self._files.named(case.id)):
@@ -131,7 +156,15 @@ class _People:
 
     def _find_group_columns(self) -> dict[str, int]:
         file = self._file
-        taken = {file.id_column, self._split, self._text, self._question, self._location, self._participant}
+        taken = {
+            file.id_column,
+            self._split,
+            self._text,
+            self._question,
+            self._location,
+            self._participant,
+            self._audio,
+        }
         return {
             " ".join(name.casefold().split()): at
             for at, (name, key) in enumerate(zip(file.table.header, file.table.keys, strict=True))

@@ -8,7 +8,7 @@ from dataclasses import replace
 from hima_dspy.core.errors import InputError
 from hima_dspy.core.interview import SpeakerRole
 from hima_dspy.core.text import words
-from hima_dspy.ingest.datasets.defects import INTERRUPTIONS, Corpus
+from hima_dspy.ingest.datasets.defects import INTERRUPTIONS, Corpus, audio_offset
 from hima_dspy.ingest.datasets.markers import has_marks, has_sync_mark, is_scrubbed, spoken_words, without_tag
 from hima_dspy.ingest.datasets.names import transcript_id
 from hima_dspy.ingest.datasets.times import places, stretch, with_ordered_times, without_impossible_times
@@ -51,7 +51,7 @@ def read_corpus_table(name: str, table: Table, warnings: list[str]) -> Transcrip
     if not speakers or not speakers <= _ROLES.keys():
         # Another team's file, to which none of the corpus's conventions apply.
         return Transcript([replace(row, text=tidy(row.text)) for row in rows], notes)
-    return Transcript(_repaired(name, rows, notes), notes)
+    return Transcript(_repaired(name, rows, notes), notes, audio_offset("daic-woz", transcript_id(name) or ""))
 
 
 def _rows(table: Table, warnings: list[str]) -> list[Utterance]:

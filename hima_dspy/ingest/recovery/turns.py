@@ -20,7 +20,9 @@ from hima_dspy.ingest.speech_acts import is_worded_as_question
 class TurnRecovery:
     """A `Recover` for the reader. The embedding model is loaded when first needed."""
 
-    def __init__(self, load_embedder: Callable[[], Embed], inventory: Sequence[Question]) -> None:
+    def __init__(self, load_embedder: Callable[[], Embed], inventory: Sequence[Question], embedder: str = "") -> None:
+        # What its results depend on, for cache keys.
+        self.settings = (embedder, inventory)
         self._load_embedder = load_embedder
         self._inventory = inventory
 
@@ -28,11 +30,14 @@ class TurnRecovery:
     def _read(self) -> MeaningReader:
         return MeaningReader(self._load_embedder(), self._inventory)
 
+    def weigh(self, segments: Sequence[Utterance]) -> list[Evidence]:
+        pieces = cut_pieces(join_passages(segments), self._read)
+        return list(map(weigh, pieces, self._read([piece.text for piece in pieces])))
+
     def __call__(self, segments: Sequence[Utterance], warnings: list[str]) -> list[Utterance]:
         if not any(_may_ask(segment.text) for segment in segments):
             return as_monologue(segments, warnings)
-        pieces = cut_pieces(join_passages(segments), self._read)
-        evidence = list(map(weigh, pieces, self._read([piece.text for piece in pieces])))
+        evidence = self.weigh(segments)
         decided = list(zip(interviewer_speaks(evidence), evidence, strict=True))
         asked = [each for is_interviewer, each in decided if is_interviewer]
         if not _has_interviewer(asked):

@@ -17,7 +17,9 @@ def hub_folder(
     name: str, needed: Sequence[str], remedy: str, *, optional: Sequence[str] = (), revision: str | None = None
 ) -> Path:
     def fetch(*, offline: bool) -> Path | None:
-        found = snapshot_download(name, revision=revision, allow_patterns=[*needed, *optional], local_files_only=offline)
+        found = snapshot_download(
+            name, revision=revision, allow_patterns=[*needed, *optional], local_files_only=offline
+        )
         return Path(found) if all(any(Path(found).glob(pattern)) for pattern in needed) else None
 
     try:

@@ -57,7 +57,10 @@ class WhisperRecogniser:
                 return Heard([], english, has_failed=True)
             tokens = [token for token in result.tokens if token < self._tokenizer.eot]
             frames = len(samples) // whisper.audio.HOP_LENGTH
+            threads = torch.get_num_threads()
             aligned = find_alignment(self._model, self._tokenizer, tokens, features, frames)
+            # Its first use of numba gives the whole process a thread for every core, whatever the user had set.
+            torch.set_num_threads(threads)
         merge_punctuations(aligned, _OPENING_MARKS, _CLOSING_MARKS)
         return Heard(_whole_words(aligned), english)
 

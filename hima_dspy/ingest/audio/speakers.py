@@ -1,0 +1,98 @@
+"""Who spoke: by the user's RTTM file, by channels, or else by voices and words."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+from hima_dspy.core.errors import InputError
+from hima_dspy.core.speech_seam import Word
+from hima_dspy.ingest.audio.hearing import Hearing
+from hima_dspy.ingest.audio.mixed_track import CLEAR_CONTRAST, separate
+from hima_dspy.ingest.audio.phrases import cut_phrases, join_turns
+from hima_dspy.ingest.audio.rttm import Timeline, by_timeline
+from hima_dspy.ingest.recovery.turns import TurnRecovery
+from hima_dspy.ingest.roles import assign_roles, role_in_name
+from hima_dspy.ingest.speech import Utterance
+
+# Without a voice to go by, a turn whose words lean less than this its way, in log odds, is doubtful.
+TELLING_ODDS = 2.0
+
+
+@dataclass(frozen=True)
+class Attributed:
+    turns: list[Utterance]
+    method: Literal["channels", "rttm", "voices", "words"]
+    warnings: list[str] = field(default_factory=list)
+
+
+def attribute(
+    hearing: Hearing, words: Sequence[Sequence[Word]], timeline: Timeline | None, recovery: TurnRecovery
+) -> Attributed:
+    """`words` has a list for each track, or one list for all."""
+    tracks = hearing.layout.tracks
+    if timeline or len(tracks) > len(words):
+        phrases = sorted((phrase for own in words for phrase in cut_phrases(own)), key=lambda phrase: phrase.start)
+        times = timeline or {track.speaker: hearing.speech_in(track) for track in tracks}
+        return Attributed(join_turns(by_timeline(phrases, times)), "rttm" if timeline else "channels")
+    if len(tracks) > 1:
+        sentences = [
+            sentence
+            for track, own in zip(tracks, words, strict=True)
+            for sentence in join_turns((each.said_by(track.speaker) for each in cut_phrases(own)), whole_sentences=True)
+        ]
+        return Attributed(join_turns(sorted(sentences, key=lambda said: said.start or 0)), "channels")
+    settings = [words[0], recovery.settings]
+    return hearing.cache.fetch("speakers", settings, Attributed, lambda: _on_one_track(hearing, words[0], recovery))
+
+
+def with_roles(
+    turns: Sequence[Utterance], participant: str | None, recovery: TurnRecovery, warnings: list[str]
+) -> list[Utterance]:
+    """As for a transcript. Where that leaves doubt the words decide, since a user cannot read a recording to check."""
+    speakers = list(dict.fromkeys(said.speaker for said in turns))
+    if participant is not None or turns[0].role or len(speakers) == 1:
+        return list(turns)
+    try:
+        assign_roles(turns, None, [])
+    except InputError:
+        if any(map(role_in_name, speakers)):
+            raise
+        lean = {name: _lean([said for said in turns if said.speaker == name], recovery) for name in speakers}
+        chosen = min(lean, key=lean.__getitem__)
+        warnings.append(_unclear(chosen))
+        roles = assign_roles(turns, chosen, [])
+        return [replace(said, role=roles[said.speaker]) for said in turns]
+    return list(turns)
+
+
+def _on_one_track(hearing: Hearing, words: Sequence[Word], recovery: TurnRecovery) -> Attributed:
+    hearing.progress("Telling speakers apart", 0, 1)
+    track = hearing.layout.tracks[0]
+    found = separate(words, lambda start, end: hearing.joined(track, [(start, end)]) * track.gain, recovery)
+    if found.turns:
+        chosen = next(said.speaker for said in found.turns if said.role == "participant")
+        taken = f"Two voices share one track, and '{chosen}' was taken as the participant."
+        return Attributed(found.turns, "voices", [taken if found.contrast >= CLEAR_CONTRAST else _unclear(chosen)])
+    sentences = join_turns((phrase.said_by("") for phrase in cut_phrases(words)), whole_sentences=True)
+    turns = recovery(sentences, [])
+    if all(said.role == "participant" for said in turns):
+        warning = "No second voice was found, so all speech was taken as the participant's. Check that it is."
+        return Attributed(join_turns(turns), "words", [warning])
+    marked = [
+        replace(said, is_doubtful=_lean([said], recovery) * (1 if said.role == "interviewer" else -1) < TELLING_ODDS)
+        for said in turns
+    ]
+    warning = "No two voices could be told apart, so speakers were inferred from the words, and some will be wrong."
+    return Attributed(marked, "words", [warning])
+
+
+def _lean(turns: Sequence[Utterance], recovery: TurnRecovery) -> float:
+    """Log odds for the interviewer."""
+    return sum(each.log_odds for each in recovery.weigh(turns))
+
+
+def _unclear(chosen: str) -> str:
+    return (
+        f"Neither voice clearly asks the questions, so taking '{chosen}' as the participant is a guess. "
+        "Check with 'hima-dspy turns', and pass --participant if it is wrong."
+    )
