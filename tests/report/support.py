@@ -1,10 +1,15 @@
 """Invented interviews and a scripted model, as results folders."""
 
 import csv
+import wave
+from hashlib import sha256
 from pathlib import Path
+
+import numpy as np
 
 from hima_dspy import Item
 from hima_dspy.core.interview import Interview, Turn
+from hima_dspy.core.sound import Sound, SoundFile
 from hima_dspy.ingest.units import build_units
 from hima_dspy.report.folder import Folder
 from hima_dspy.report.review.desk import Desk, Submission
@@ -26,6 +31,15 @@ def timed(person="p01", text=TRANSCRIPT, **fields):
         for n, (who, said) in enumerate(lines)
     ]
     return Interview(id=person, turns=turns, units=build_units(turns), **fields)
+
+
+def recording():
+    """A tone as long as `timed`'s interview."""
+    with wave.open("visit.wav", "wb") as file:
+        file.setparams((1, 2, 8000, 0, "NONE", ""))
+        file.writeframes((np.sin(np.arange(80 * 8000) / 4) * 9000).astype("<i2").tobytes())
+    content = Path("visit.wav").read_bytes()
+    return Sound(files=[SoundFile(path="visit.wav", sha256=sha256(content).hexdigest())], recogniser="tiny")
 
 
 def eventful(reason="the rest suggests it"):

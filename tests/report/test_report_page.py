@@ -1,19 +1,15 @@
 """The report and the index, in Chromium."""
 
-import wave
-from hashlib import sha256
 from pathlib import Path
 
-import numpy as np
 import pytest
 from playwright.sync_api import expect
 
 from hima_dspy import Trace, load_calibrator
-from hima_dspy.core.sound import Sound, SoundFile
 from hima_dspy.report.folder import Folder
 from hima_dspy.report.publishing import save_failure, write_index
 from hima_dspy.reporting import rebuild_reports, write_report
-from tests.report.support import AT_RISK, MARKUP, SMALL_TALK, assessed, eventful, rows, timed
+from tests.report.support import AT_RISK, MARKUP, SMALL_TALK, assessed, eventful, recording, rows, timed
 from tests.support.files import ROOT
 from tests.support.scripted import TRANSCRIPT, ScriptedEngine
 
@@ -141,11 +137,7 @@ def test_a_calibrated_result_stands_beside_the_raw_one_and_survives_a_rebuild(pa
 
 
 def test_a_quote_plays_its_own_stretch_even_after_the_recording_is_gone(page):
-    with wave.open("visit.wav", "wb") as file:
-        file.setparams((1, 2, 8000, 0, "NONE", ""))
-        file.writeframes((np.sin(np.arange(80 * 8000) / 4) * 9000).astype("<i2").tobytes())
-    recording = SoundFile(path="visit.wav", sha256=sha256(Path("visit.wav").read_bytes()).hexdigest())
-    interview = timed(sound=Sound(files=[recording], recogniser="tiny"))
+    interview = timed(sound=recording())
     turns = [turn.model_copy(update={"doubtful": "eat well" in turn.text}) for turn in interview.turns]
     units = [unit.model_copy(update={"audio_cues": ("low loudness",)}) for unit in interview.units]
     interview = interview.model_copy(update={"turns": tuple(turns), "units": tuple(units)})

@@ -17,8 +17,8 @@ from hima_dspy import InputError, Item, UsageError
 from hima_dspy.cli.review import review
 from hima_dspy.report.folder import Folder
 from hima_dspy.report.review.desk import Desk
-from hima_dspy.reporting import export_reviews, rebuild_reports, review_agreement, serve_review
-from tests.report.support import AT_RISK, MODEL, assessed, eventful, rate, rows
+from hima_dspy.reporting import export_reviews, rebuild_reports, review_agreement, serve_review, write_report
+from tests.report.support import AT_RISK, MODEL, assessed, eventful, rate, recording, rows, timed
 from tests.support.cohort import QUESTION, grader, said
 from tests.support.files import ROOT, write
 
@@ -122,6 +122,7 @@ def test_a_line_cut_by_a_crash_is_reported_and_costs_no_other():
     file.write_bytes(before := file.read_bytes() + b'{"format_version":1,"action":"ra')
     rate("B", "p01", MODEL)
     assert [each.total for each in entry().reviews] == [11, 5]
+    assert [event.action for event in entry().log.events] == ["shown", "rated"] * 2
     assert file.read_bytes().startswith(before)
     result = command("--agreement")
     assert (result.exit_code, "line 3 is cut short" in result.stderr, "A and B" in result.stdout) == (1, True, True)
@@ -193,6 +194,15 @@ def test_ids_that_a_table_would_misread_are_exported_under_plain_ones():
     assert audit["problems"] == []
     table = rows("data/reviewed.csv")
     assert ({"007", "Zoë B"} < set(table), {row["raters_note"] for row in table.values()}) == (True, {"'=cmd"})
+
+
+def test_an_exported_transcript_still_finds_its_recording():
+    interview = timed(sound=recording())
+    write_report(grader().assess(interview), "out")
+    rate("A", "p01", HIGH)
+    export_reviews("out", "data")
+    (file,) = hima_dspy.read_interview("data/transcripts/p01.turns.csv").sound.files
+    assert Path(file.path).samefile("visit.wav")
 
 
 def test_a_table_that_is_not_our_export_is_kept():

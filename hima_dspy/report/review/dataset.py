@@ -44,9 +44,12 @@ class Choice:
 
 
 def write_dataset(
-    folder: Folder, out: Path, choice: Choice, split: str | None, as_table: Callable[[Interview], str]
+    folder: Folder, out: Path, choice: Choice, split: str | None, as_table: Callable[[Interview, Path], str]
 ) -> dict[str, Any]:
-    """Someone who is already in the table keeps their split, and any columns that were added."""
+    """Someone who is already in the table keeps their split, and any columns that were added.
+
+    `as_table` writes an interview's turns for the folder in which they will lie.
+    """
     columns, before = _earlier_table(out / TABLE)
     rows, transcripts, left_out, unreviewed = {}, {}, {}, []
     for entry in folder.entries():
@@ -60,7 +63,8 @@ def write_dataset(
         except HimaError as error:
             left_out[entry.id] = str(error)
             continue
-        rows[row["id"]], transcripts[row["path"]] = before.get(row["id"], {}) | row, as_table(trace.interview)
+        rows[row["id"]] = before.get(row["id"], {}) | row
+        transcripts[row["path"]] = as_table(trace.interview, (out / row["path"]).parent)
     if not rows:
         cause = "".join(f" {person}: {why}" for person, why in list(left_out.items())[:3])
         whose = f" by {choice.rater}" if choice.rater else ""
