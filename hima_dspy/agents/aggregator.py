@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from hima_dspy.agents.drafts import VerdictDraft
 from hima_dspy.agents.prompts import Prompts
-from hima_dspy.agents.role import Reply, Role, one_line
+from hima_dspy.agents.role import Reply, Role, remark
 from hima_dspy.agents.signatures import Output, build_signature
 from hima_dspy.core.evidence import Quote, Record, Rejection
 from hima_dspy.core.interview import Unit
@@ -78,7 +78,7 @@ def _amendment(
         item=item,
         score=draft.score,
         basis=tuple(selected.get(unit) or Quote.cut(units[unit]) for unit in cited),
-        reason=one_line(draft.reason),
+        reason=remark(draft.reason, units.values()),
         distribution=reply.distribution(f"{item}.{kind}.score"),
     )
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from hima_dspy.agents.drafts import AuditDraft
 from hima_dspy.agents.prompts import Prompts
-from hima_dspy.agents.role import Role, one_line
+from hima_dspy.agents.role import Role, remark
 from hima_dspy.agents.signatures import Output, build_signature
 from hima_dspy.core.evidence import Record, Rejection
 from hima_dspy.core.interview import Unit
@@ -36,7 +36,7 @@ class Auditor(Role):
                 item=item,
                 check=check,
                 units=tuple(reply.known(draft.units, shown, item)),
-                issue=one_line(draft.issue),
+                issue=remark(draft.issue, units.values()),
                 needs_revision=draft.needs_revision,
             )
             for item in Item

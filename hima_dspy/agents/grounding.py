@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from hima_dspy.agents.drafts import LinkDraft, RiskDraft
 from hima_dspy.agents.prompts import Prompts
-from hima_dspy.agents.role import Role, one_line
+from hima_dspy.agents.role import Role, remark
 from hima_dspy.agents.signatures import Output, build_signature
 from hima_dspy.core.evidence import Grounding, Link, Quote, RiskFlag
 from hima_dspy.core.interview import Unit
@@ -35,7 +35,7 @@ class Grounder(Role):
                 quote=quote(draft.sentences, item),
                 relevance=draft.relevance,
                 polarity=draft.polarity,
-                rationale=one_line(draft.rationale),
+                rationale=remark(draft.rationale, [unit]),
             )
             for item in Item
             if (draft := reply.drafts[item.value]) is not None

@@ -1,6 +1,6 @@
 """What all roles share: one predictor, its prompts, and the refusal of ids that were never shown."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 import dspy
@@ -11,7 +11,9 @@ from hima_dspy.agents.tuning import TUNING_FILE, TunedRole
 from hima_dspy.core.errors import PromptError
 from hima_dspy.core.evidence import Rejection
 from hima_dspy.core.frozen import fingerprint
+from hima_dspy.core.interview import Unit
 from hima_dspy.core.judgment import Distribution
+from hima_dspy.core.notes import without_misquotes
 from hima_dspy.core.phq8 import Item
 from hima_dspy.core.seam import PROBABILITIES, REFUSED, WORDING, Passage
 
@@ -104,6 +106,10 @@ class Reply:
 
     def reject(self, reason: str, item: Item | None, values: Sequence[str] = ()) -> None:
         self.rejections.append(Rejection(role=self._role, reason=reason, item=item, values=tuple(values)))
+
+
+def remark(model_text: str, shown: Iterable[Unit]) -> str:
+    return without_misquotes(one_line(model_text), shown)
 
 
 def one_line(model_text: str) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from hima_dspy.agents.drafts import JudgmentDraft
 from hima_dspy.agents.prompts import Prompts
-from hima_dspy.agents.role import Reply, Role, one_line
+from hima_dspy.agents.role import Reply, Role, remark
 from hima_dspy.agents.signatures import Output, build_signature
 from hima_dspy.core.evidence import Bundle, Quote, Rejection
 from hima_dspy.core.interview import Unit
@@ -40,7 +40,7 @@ class Specialist(Role):
         judgments = []
         for item in bundle.records:
             if (draft := reply.drafts[item.value]) is not None:
-                judgments.append(self._promote(item, draft, bundle, reply))
+                judgments.append(self._promote(item, draft, bundle, units, reply))
             elif not findings:
                 judgments.append(Judgment(item=item, owner=self.name))
         return judgments, reply.rejections
@@ -67,7 +67,9 @@ class Specialist(Role):
             required=(item.value,) if issues or not findings else (),
         )
 
-    def _promote(self, item: Item, draft: JudgmentDraft, bundle: Bundle, reply: Reply) -> Judgment:
+    def _promote(
+        self, item: Item, draft: JudgmentDraft, bundle: Bundle, units: Mapping[str, Unit], reply: Reply
+    ) -> Judgment:
         shown = {record.quote.unit: record.quote for record in bundle.records[item]}
 
         def quotes(cited: Sequence[str]) -> tuple[Quote, ...]:
@@ -88,5 +90,5 @@ class Specialist(Role):
             sufficiency=draft.sufficiency,
             missing_frequency=draft.missing_frequency,
             missing_time=draft.missing_time,
-            reasoning=one_line(draft.reasoning),
+            reasoning=remark(draft.reasoning, units.values()),
         )

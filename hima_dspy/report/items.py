@@ -1,21 +1,14 @@
 """One item as the report tells it: its evidence, the path of its score, and what to ask next time."""
 
-import re
 from collections import Counter
 from dataclasses import dataclass
 
 from hima_dspy.core.evidence import Record, records_by_item
-from hima_dspy.core.interview import Interview
 from hima_dspy.core.judgment import Amendment, Finding, Judgment
 from hima_dspy.core.phq8 import AUDIO_ITEMS, Item
 from hima_dspy.core.profile import ItemResult
-from hima_dspy.core.text import words
 from hima_dspy.core.trace import Trace
 from hima_dspy.report.wording import wording
-
-NOT_SAID = "[misquotation removed]"
-# An apostrophe inside a word neither opens nor closes. A note that was cut short may never close.
-_QUOTED = re.compile(r"""(?<!\w)(?:["\u201c](.+?)(?:["\u201d]|$)|['\u2018](.+?)(?:['\u2019](?!\w)|$))""", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -101,13 +94,3 @@ def item_stories(trace: Trace) -> list[ItemStory]:
         )
         for item in Item
     ]
-
-
-def without_misquotes(note: str, interview: Interview) -> str:
-    """A model's note may put words in quotation marks. They stay only if the participant said them."""
-    said = f" {' '.join(word for unit in interview.units for word in words(unit.answer))} "
-
-    def checked(match: re.Match[str]) -> str:
-        return match[0] if f" {' '.join(words(match[1] or match[2]))} " in said else NOT_SAID
-
-    return _QUOTED.sub(checked, note)

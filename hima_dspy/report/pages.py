@@ -12,11 +12,12 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from hima_dspy._version import __version__
 from hima_dspy.core.errors import InputError
+from hima_dspy.core.notes import without_misquotes
 from hima_dspy.core.phq8 import CUT_OFF, MAX_SCORE, MAX_TOTAL, Item
 from hima_dspy.core.text import last_words
 from hima_dspy.core.trace import NO_EVIDENCE
 from hima_dspy.report.folder import Entry, Folder
-from hima_dspy.report.items import item_stories, without_misquotes
+from hima_dspy.report.items import item_stories
 from hima_dspy.report.places import places_in
 from hima_dspy.report.triage import by_urgency, doubts
 from hima_dspy.report.wording import clock, encodable, percent, wording
@@ -41,7 +42,7 @@ def report_page(folder: Folder, entry: Entry, template: str = "report.html", **c
         notices=notices,
         clips=clips,
         clip_ids={(clip.start, clip.end): f"clip{number}" for number, clip in enumerate(clips, 1)},
-        checked=partial(without_misquotes, interview=entry.trace.interview),
+        checked=partial(without_misquotes, units=entry.trace.interview.units),
         **context,
     )
 

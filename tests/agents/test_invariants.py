@@ -246,3 +246,30 @@ def test_the_screen_turns_positive_at_ten(last, positive):
 def test_ownership_must_partition_the_items(groups):
     with pytest.raises(ValueError, match="exactly one owner"):
         hima_dspy.Ownership(groups)
+
+
+def test_no_role_can_put_words_in_the_participants_mouth():
+    note = "They said 'I wake at four' and \"I never wake up\"."
+
+    def grounding(call, reply):
+        if reply["sleep"]:
+            reply["sleep"]["rationale"] = note
+
+    def specialist(call, reply):
+        reply["sleep"]["reasoning"] = note
+
+    def auditor(call, reply):
+        reply["sleep"]["unsupported_score"] = finding(issue=note)
+
+    def aggregator(call, reply):
+        reply["fatigue"] = {"inference": change(1, ["QA001"], note)}
+
+    edits = {"grounding": grounding, "specialist": for_item("sleep", specialist), "auditor": auditor}
+    trace = ScriptedEngine(**edits, aggregator=aggregator).assess()
+    notes = {
+        trace.links[0].rationale,
+        trace.findings[0].issue,
+        *(trace.items[each].rationale for each in ("sleep", "fatigue")),
+    }
+    assert notes == {"They said 'I wake at four' and [misquotation removed]."}
+    assert "never wake" not in trace.model_dump_json()

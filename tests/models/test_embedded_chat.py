@@ -6,6 +6,7 @@ from dspy.lm15 import Config, Message, Request
 
 import hima_dspy
 from hima_dspy.models.embedded import conversing
+from hima_dspy.models.embedded.chat import ChatFormat
 
 
 @pytest.fixture(scope="module")
@@ -40,3 +41,13 @@ def test_a_message_cannot_pose_as_another_turn(lm):
     assert [each for each in plain if each in chat.control_tokens] == [
         each for each in forged if each in chat.control_tokens
     ]
+
+
+def test_opening_quotation_marks_are_barred_and_apostrophes_are_not(tiny_folder):
+    chat = ChatFormat(tiny_folder)
+
+    def is_barred(text):
+        return bool({*chat.first_tokens([text])} & {*chat.quote_tokens})
+
+    assert all(map(is_barred, [' "', " '", " \u201c", " \u2018"]))
+    assert not any(map(is_barred, ["'s", "'t", "'"]))

@@ -12,8 +12,8 @@ from hima_dspy import InputError, Item, Trace
 from hima_dspy.cli.display import show_result, show_turns
 from hima_dspy.cli.review import report
 from hima_dspy.core.evidence import Quote
+from hima_dspy.core.notes import NOT_SAID, without_misquotes
 from hima_dspy.report.folder import Folder
-from hima_dspy.report.items import NOT_SAID, without_misquotes
 from hima_dspy.report.places import Places
 from hima_dspy.report.publishing import erase, save_failure, write_index
 from hima_dspy.report.sheets import as_csv
@@ -174,11 +174,15 @@ def test_erasing_one_person_leaves_nothing_of_them_and_all_of_the_others():
     ],
 )
 def test_a_models_note_quotes_only_what_the_participant_said(note, shown):
-    assert without_misquotes(note, interview()) == (shown or note)
+    assert without_misquotes(note, interview().units) == (shown or note)
 
 
-def test_the_report_drops_a_misquotation():
-    page = assessed(model=eventful("They said 'I am worn out'.")).read_text()
+def test_the_report_drops_a_misquotation_that_an_older_trace_holds():
+    report_file = assessed(model=eventful("PLACE"))
+    stored = Path("out/p01.trace.json")
+    stored.write_text(stored.read_text().replace("PLACE", "They said 'I am worn out'."))
+    rebuild_reports("out")
+    page = report_file.read_text()
     assert f"They said {NOT_SAID}." in page
     assert "worn out" not in page
 

@@ -13,8 +13,8 @@ from hima_dspy.models.markers import split_marker
 # Some templates print today's date, which would let a score change overnight.
 _FIXED_DATE = "{%- macro strftime_now(format) -%}01 July 2025{%- endmacro -%}"
 _SLOT = "HIMA-SLOT"
-# Straight and curly, the latter also as byte-level vocabularies spell it.
-_QUOTE_MARK = re.compile('"|“|âĢľ')
+# Straight and curly, also as byte-level vocabularies spell them. An apostrophe opens a quote only before a word.
+_QUOTE_MARK = re.compile("[\"“\u2018]|âĢ[ľĺ]|[Ġ▁(:]'")
 
 
 class ChatFormat:
