@@ -1,21 +1,46 @@
-"""Files as format 1 stored them must keep opening whole. The fixtures are invented."""
+"""Files as each format stored them must keep opening whole. The fixtures are invented."""
 
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from hima_dspy import Trace, UsageError, load_calibrator, read_interview
 from hima_dspy.evaluation.predictions import predictions_csv, read_predictions
+from hima_dspy.ingest.audio.cache import StageCache
+from hima_dspy.ingest.audio.hearing import Hearing
+from hima_dspy.ingest.audio.recognition import recognise
 from hima_dspy.ingest.export import turns_csv
+from hima_dspy.ingest.reader import read_transcript
+from hima_dspy.ingest.sources import Source
 from tests.support.files import ROOT
 
 FORMAT_1 = ROOT / "tests" / "fixtures" / "format-1"
+FORMAT_2 = ROOT / "tests" / "fixtures" / "format-2"
 
 
 def test_exported_turns():
     interview = read_interview(FORMAT_1 / "a.turns.csv")
     assert (interview.units[0].answer, bool(interview.units[1].topic)) == ("-2 hours at most.", True)
     assert turns_csv(interview).removeprefix("\ufeff") == (FORMAT_1 / "a.turns.csv").read_text()
+
+
+def test_exported_turns_of_a_recording():
+    transcript = read_transcript(Source("visit", (FORMAT_2 / "visit.turns.csv",)))
+    assert [said.is_doubtful for said in transcript.utterances] == [False, False, False, True]
+    assert (transcript.audio_offset, transcript.recordings) == (1.5, {"visit.wav": "sha256:000000000000"})
+
+
+@pytest.mark.parametrize("file", [FORMAT_1 / "demo.trace.json", FORMAT_2 / "visit.trace.json"])
+def test_a_trace_is_saved_again_as_it_was(file):
+    Trace.load(file).save("again.json")
+    assert Path("again.json").read_bytes() == file.read_bytes()
+
+
+def test_cached_speech():
+    cache = StageCache(FORMAT_1 / "cache", "visit", ["invented"])
+    hearing = Hearing(None, SimpleNamespace(whisper_build=lambda: "invented"), cache, None)
+    assert [(word.text, word.start) for word in recognise(hearing, *hearing.layout.tracks).words] == [("Yes.", 1.2)]
 
 
 def test_predictions():

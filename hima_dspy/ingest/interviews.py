@@ -3,12 +3,14 @@
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from hima_dspy.core.errors import InputError
 from hima_dspy.core.interview import Interview
+from hima_dspy.ingest.audio.files import has_sound_suffix
 from hima_dspy.ingest.datasets.archives import is_archive
 from hima_dspy.ingest.datasets.layout import corpus_audio
 from hima_dspy.ingest.datasets.names import session_id, transcript_id
@@ -17,7 +19,7 @@ from hima_dspy.ingest.datasets.records import Person
 from hima_dspy.ingest.export import EXPORT_SUFFIX, short_hash
 from hima_dspy.ingest.reader import read_transcript, to_interview
 from hima_dspy.ingest.recovery.turns import TurnRecovery
-from hima_dspy.ingest.sources import Source
+from hima_dspy.ingest.sources import Source, find_sources
 from hima_dspy.ingest.speech import Transcript
 
 if TYPE_CHECKING:
@@ -26,6 +28,10 @@ if TYPE_CHECKING:
 
 
 SoundUse = Literal["auto", "pair", "transcribe", "ignore"]
+
+
+class _OtherRecordingError(InputError):
+    """An export and a recording share a name, and are different interviews."""
 
 
 def _no_progress(_interview_id: str) -> AbstractContextManager["Progress"]:
@@ -51,23 +57,26 @@ class InterviewReader:
         """`audio` is the recording that the user gave for a transcript."""
         if audio and not source.has_transcript:
             raise InputError("--audio goes with a transcript, and this is a recording.")
-        if self.sound in ("pair", "transcribe") and not (audio or source.recordings):
-            audio = _shipped_audio(source.paths[0])
-        source = replace(source, recordings=tuple(audio) or source.recordings)
-        load = (lambda: read_transcript(source)) if source.has_transcript else None
-        return self._read(source, load, participant, is_asked_for=bool(audio))
+        recordings = tuple(audio) or source.recordings or (_recordings_of(source) if self._needs_sound else ())
+        load = partial(read_transcript, source) if source.has_transcript else None
+        return self._read(replace(source, recordings=recordings), load, participant, is_asked_for=bool(audio))
 
     def read_person(self, person: Person) -> Interview:
         """Errors name the person's files."""
-        source = replace(person.source or Source(person.id, (Path(person.origin),)), id=person.id)
-        if self.sound in ("pair", "transcribe") and person.shipped_audio:
-            source = replace(source, recordings=(person.shipped_audio,))
-        is_spoken = person.source is not None and not person.source.has_transcript
-        transcript = None if is_spoken or (self.sound == "transcribe" and source.recordings) else person.transcript()
+        source = person.source or Source(person.id, (Path(person.origin),))
+        recordings = source.recordings
+        if self._needs_sound and not recordings:
+            recordings = (person.shipped_audio,) if person.shipped_audio else _recordings_of(source)
+        is_spoken = not source.has_transcript or (self.sound == "transcribe" and recordings)
+        transcript = None if is_spoken else person.transcript()
         with naming(person.origin):
-            return self._read(
-                source, (lambda: transcript) if transcript else None, person.participant, is_asked_for=True
-            )
+            load = (lambda: transcript) if transcript else None
+            own = Source(person.id, source.paths, recordings)
+            return self._read(own, load, person.participant, is_asked_for=bool(recordings))
+
+    @property
+    def _needs_sound(self) -> bool:
+        return self.sound in ("pair", "transcribe")
 
     def _read(
         self, source: Source, load: Callable[[], Transcript] | None, participant: str | None, *, is_asked_for: bool
@@ -79,25 +88,28 @@ class InterviewReader:
             transcript: Transcript | None = read_files(Source(source.id, (export,)))
         else:
             transcript = load() if load else None
-        paths = source.recordings
         if transcript and export:
             transcript.warnings.append(corrections_note(export))
-        if transcript and not paths:
-            paths = tuple((export or source.paths[0]).parent / path for path in transcript.recordings)
-        if self.sound in ("pair", "transcribe") and not paths:
-            raise InputError("There is no recording. Add it, or leave out --sound.")
+        written = export or source.paths[0]
+        paths = source.recordings or tuple(
+            written.parent / name for name in (transcript.recordings if transcript else ())
+        )
+        if self._needs_sound and not paths:
+            raise InputError("There is no recording of this name. Add it, or leave out --sound.")
         if transcript and (not paths or self.sound == "ignore"):
-            transcript.warnings += ["--rttm was not used, since there is no recording."] if self.rttm else []
+            unused = [flag for flag, value in (("--rttm", self.rttm), ("--dam", self.models.dam)) if value]
+            transcript.warnings += [f"{flag} was not used, since no recording is read." for flag in unused]
             return to_interview(source.id, transcript, participant, self.recovery)
         try:
             recording = _open(paths, names_files=paths != source.paths)
             if transcript:
-                _check_is_same(transcript, recording, export or source.paths[0])
+                _check_is_same(transcript, recording, written)
             return self._listen(source.id, recording, transcript, participant)
         except InputError as error:
-            # Sound that was only found beside a transcript must not cost the person their score.
-            if not (load and transcript) or (is_asked_for and source.recordings) or self.sound != "auto" or self.rttm:
+            is_in_doubt = isinstance(error, _OtherRecordingError) and source.recordings
+            if not (load and transcript) or is_asked_for or self._needs_sound or self.rttm or is_in_doubt:
                 raise
+            # Sound that was only found beside a transcript must not cost the person their score.
             transcript.warnings.append(f"The recording was not used, so the voice was not measured. {error}")
             return to_interview(source.id, transcript, participant, self.recovery)
 
@@ -142,19 +154,21 @@ def _open(paths: Sequence[Path], *, names_files: bool) -> "Recording":
     return Recording(paths, names_files=names_files)
 
 
-def _shipped_audio(path: Path) -> list[Path]:
-    """That of a corpus's session."""
+def _recordings_of(source: Source) -> tuple[Path, ...]:
+    """That of a corpus's session, or those beside a transcript that have its name."""
+    path = source.paths[0]
     if is_archive(path) and session_id(path.name):
-        return [path]
-    person = transcript_id(path.name)
-    found = corpus_audio(path.parent).get(person) if person else None
-    return [found] if found else []
+        return (path,)
+    if shipped := (person := transcript_id(path.name)) and corpus_audio(path.parent).get(person):
+        return (shipped,)
+    beside = sorted(filter(has_sound_suffix, path.parent.glob("[!.]*")))
+    return next((each.recordings for each in find_sources(beside)[0] if each.id == source.id), ())
 
 
 def _check_is_same(transcript: Transcript, recording: "Recording", export: Path) -> None:
     """Else one person's words could be scored as another's."""
     if transcript.recordings and set(transcript.recordings.values()) != set(map(short_hash, recording.files)):
-        raise InputError(
+        raise _OtherRecordingError(
             f"{export} was exported from another recording. Move it away or, if this is the same interview, "
             "empty its recording_hash column."
         )

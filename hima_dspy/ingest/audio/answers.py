@@ -22,15 +22,12 @@ def answer_stretches(interview: Interview, track: Track, offset: float, length: 
     turns, spans = interview.turns, _spans(interview.turns, offset)
     others = [span for turn, span in zip(turns, spans, strict=True) if span and turn.role != "participant"]
     not_own = track.overheard if track.speaker else sorted(others)
-    return {
-        unit.id: [
-            stretch
-            for span in _parts(unit, turns, spans)
-            if (recorded := clamp_span(*span, length))
-            for stretch in _without(recorded, not_own)
-        ]
-        for unit in interview.units
-    }
+    answers: dict[str, list[Stretch]] = {}
+    used: dict[int, int] = {}
+    for unit in interview.units:
+        recorded = (clamp_span(*span, length) for span in _parts(unit, turns, spans, used))
+        answers[unit.id] = [stretch for span in filter(None, recorded) for stretch in _without(span, not_own)]
+    return answers
 
 
 def seconds_of(stretches: Sequence[Stretch]) -> float:
@@ -49,12 +46,14 @@ def _spans(turns: Sequence[Turn], offset: float) -> list[Stretch | None]:
     return spans
 
 
-def _parts(unit: Unit, turns: Sequence[Turn], spans: Sequence[Stretch | None]) -> Iterator[Stretch]:
-    """A long turn is shared among its units by characters."""
-    first = " ".join(turns[index].text for index in unit.turns).find(unit.answer)
+def _parts(
+    unit: Unit, turns: Sequence[Turn], spans: Sequence[Stretch | None], used: dict[int, int]
+) -> Iterator[Stretch]:
+    """A long turn is shared among its units by characters. `used` says how much of each turn earlier units took."""
+    first = " ".join(turns[index].text for index in unit.turns).find(unit.answer, used.get(unit.turns[0], 0))
     last = first + len(unit.answer)
     for index in unit.turns:
-        size = len(turns[index].text)
+        size, used[index] = len(turns[index].text), last
         if (span := spans[index]) and not turns[index].doubtful:
             pace = (span[1] - span[0]) / size
             yield span[0] + pace * max(first, 0), span[0] + pace * min(last, size)

@@ -58,7 +58,8 @@ def separate(words: Sequence[Word], read: Callable[[float, float], Samples], rec
     odds = _posterior(_voice_odds(ratios) + WORDS_WEIGHT * word_odds, costs)
     asks = odds > 0
     needed = MIN_GAIN
-    if sizes[asks & np.array([each.asks for each in own])].sum() >= MIN_QUESTION_SHARE * sizes[asks].sum():
+    questions = sizes * np.array([each.asks for each in own])
+    if any(questions[side].sum() >= MIN_QUESTION_SHARE * sizes[side].sum() for side in (asks, ~asks)):
         needed = MIN_GAIN_WITH_CONTRAST if abs(contrast) >= CLEAR_CONTRAST else MIN_GAIN_WITH_QUESTIONS
     if gain < needed or asks.all() or not asks.any():
         return Separated([], gain, abs(contrast))

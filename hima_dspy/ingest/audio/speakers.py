@@ -10,6 +10,7 @@ from hima_dspy.ingest.audio.hearing import Hearing
 from hima_dspy.ingest.audio.mixed_track import CLEAR_CONTRAST, separate
 from hima_dspy.ingest.audio.phrases import cut_phrases, join_turns
 from hima_dspy.ingest.audio.rttm import Timeline, by_timeline
+from hima_dspy.ingest.audio.transcription import NO_SPEECH
 from hima_dspy.ingest.recovery.turns import TurnRecovery
 from hima_dspy.ingest.roles import assign_roles, role_in_name
 from hima_dspy.ingest.speech import Utterance
@@ -33,6 +34,8 @@ def attribute(
     if timeline or len(tracks) > len(words):
         phrases = sorted((phrase for own in words for phrase in cut_phrases(own)), key=lambda phrase: phrase.start)
         times = timeline or {track.speaker: hearing.speech_in(track) for track in tracks}
+        if not any(times.values()):
+            raise InputError(NO_SPEECH)
         return Attributed(join_turns(by_timeline(phrases, times)), "rttm" if timeline else "channels")
     if len(tracks) > 1:
         sentences = [

@@ -10,6 +10,7 @@ from hima_dspy.ingest.audio.recognition import recognise
 from hima_dspy.ingest.datasets.defects import INTERRUPTIONS
 from hima_dspy.ingest.datasets.names import audio_id, session_id
 
+NO_SPEECH = "No speech was found in the recording, only silence or noise. Check that it is the right file."
 MIN_ENGLISH = 0.2
 _MAX_TIMES_SHOWN = 8
 
@@ -17,9 +18,7 @@ _MAX_TIMES_SHOWN = 8
 def words_by_track(hearing: Hearing, warnings: list[str]) -> list[list[Word]]:
     tracks = hearing.layout.tracks
     if not any(map(hearing.speech_in, tracks)):
-        raise InputError(
-            "No speech was found in the recording, only silence or noise. Check that it is the right file."
-        )
+        raise InputError(NO_SPEECH)
     heard = [recognise(hearing, track) for track in tracks]
     if not any(each.words for each in heard):
         raise InputError("No words could be recognised. Check the recording, or try a larger --whisper-model.")

@@ -134,6 +134,8 @@ class _People:
         return self._from_files(case, self._files.at(paths[0]) if paths else self._named_file(case))
 
     def _from_files(self, case: Case, source: Source) -> tuple[str, Read, Source]:
+        # A study takes up a recording that only lies beside a transcript when --sound asks for it.
+        source = replace(source, recordings=()) if source.has_transcript else source
         if (first := self._users.setdefault(source.paths, case.id)) != case.id:
             self._found.append(Problem(case.id, "conflict", f"Two ids share one transcript: {first} and {case.id}."))
         return str(source), partial(read_files, source), source

@@ -1,0 +1,115 @@
+"""What is done with a recogniser's output. Its answers here come from the test."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from hima_dspy import InputError
+from hima_dspy.core.speech_seam import Heard, Word
+from hima_dspy.ingest.audio.cache import StageCache
+from hima_dspy.ingest.audio.hearing import Hearing
+from hima_dspy.ingest.audio.phrases import cut_phrases
+from hima_dspy.ingest.audio.recording import Recording
+from hima_dspy.ingest.audio.rttm import by_timeline, read_rttm
+from hima_dspy.ingest.audio.transcription import words_by_track
+from tests.ingest.audio.support import tone
+from tests.support.files import write
+from tests.support.speaking import RATE, write_wav
+
+LOOPED = Heard([], 1, has_failed=True)
+
+
+class Scripted:
+    def __init__(self, speech, *replies):
+        self.speech, self.replies, self.seconds = speech, list(replies), []
+
+    def detect_speech(self, blocks, muted):
+        return self.speech
+
+    def whisper_build(self):
+        return "scripted"
+
+    def recognise(self, samples):
+        self.seconds.append(len(samples) / RATE)
+        if isinstance(reply := self.replies.pop(0), BaseException):
+            raise reply
+        return reply
+
+
+def heard(*words, english=1):
+    return Heard([Word(text, start, start + 0.4) for text, start in words], english)
+
+
+def listen(models, name="a.wav", seconds=60, cache=None):
+    recording, warnings = Recording([write_wav(name, np.tile(tone(1), seconds))]), []
+    hearing = Hearing(recording, models, StageCache(cache, name, recording.content), lambda *_: None)
+    return [(word.text, word.start) for word in words_by_track(hearing, warnings)[0]], warnings
+
+
+def test_only_speech_is_heard_and_its_times_are_the_recordings():
+    models = Scripted([(5, 6), (50, 51)], heard(("Yes.", 0.2), ("No.", 1.5)))
+    assert listen(models) == ([("Yes.", 5.2), ("No.", 50.2)], [])
+    assert models.seconds == pytest.approx([2.3], abs=0.01)
+
+
+def test_a_loop_is_heard_again_in_halves_and_what_is_lost_is_reported():
+    words, warnings = listen(Scripted([(5, 6), (50, 52)], LOOPED, heard(("Yes.", 0.2)), LOOPED))
+    assert (words, warnings) == ([("Yes.", 5.2)], ["Some speech gave no words, so listen to it: 50-52 s."])
+
+
+@pytest.mark.parametrize("first", [heard(("Yes.", 0.2)), heard(("Yes.", 0.2), ("And?", 1.4))])
+def test_skipped_speech_is_heard_again_by_itself(first):
+    models = Scripted([(5, 6), (50, 53)], first, heard(("And", 0.1), ("why?", 2)))
+    assert listen(models) == ([("Yes.", 5.2), ("And", 50.1), ("why?", 52)], [])
+
+
+def test_words_that_take_no_time_at_the_end_were_not_said():
+    invented = [Word(text, 0.98, 0.98, 0.2) for text in "Thanks for watching!".split()]
+    assert listen(Scripted([(5, 6)], Heard([Word("No.", 0.2, 0.6), *invented], 1)))[0] == [("No.", 5.2)]
+
+
+def test_another_language_is_warned_of():
+    assert "not seem to be English" in listen(Scripted([(5, 6)], heard(("Yes.", 0), english=0.01)))[1][0]
+
+
+def test_a_corpus_interruption_is_left_out():
+    models = Scripted([(5, 6), (290, 291)], heard(("Yes.", 0.2), ("Hello?", 1.5)))
+    assert listen(models, "444_AUDIO.wav", 295) == ([("Yes.", 5.2)], ["Left out a known interruption at 286-387 s."])
+
+
+def test_an_interrupted_run_resumes_and_a_damaged_entry_is_made_again():
+    speech, reply = [(0, 20), (30, 50)], heard(*[("so", at) for at in range(20)])
+    with pytest.raises(KeyboardInterrupt):
+        listen(Scripted(speech, reply, KeyboardInterrupt()), cache=Path("cache"))
+    assert len(listen(Scripted(speech, reply), cache=Path("cache"))[0]) == 40
+    next(Path("cache").rglob("words-*")).write_text("{")
+    assert len(listen(Scripted(speech, reply), cache=Path("cache"))[0]) == 40
+
+
+class TestRttm:
+    LINES = ";; a note\nSPEAKER {} 1 0 2 <NA> <NA> A <NA> <NA>\nSPEAKER {} 1 2.0 3.5 <NA> <NA> B <NA> <NA>\n"
+
+    def read(self, text, *, alone=True):
+        return read_rttm(Path(write("x.rttm", text)), {"my visit"}, is_only_interview=alone)
+
+    def test_lines_are_chosen_by_the_recordings_name(self):
+        assert self.read(self.LINES.format("other", "my_visit.wav")) == {"B": [(2, 5.5)]}
+        assert set(self.read(self.LINES.format("waveform", "waveform"))) == {"A", "B"}
+        with pytest.raises(InputError, match="no SPEAKER lines for 'my visit'"):
+            self.read(self.LINES.format("other", "other"), alone=False)
+
+    @pytest.mark.parametrize("line", ["SPEAKER a 1 0 2", "SPEAKER a 1 nan 2 - - A", "SPEAKER a 1 0 -2 - - A"])
+    def test_a_bad_line_is_named(self, line):
+        with pytest.raises(InputError, match=r"x\.rttm: Line 1"):
+            self.read(line)
+
+    def test_overlap_and_speech_that_it_missed_are_doubtful(self):
+        words = [Word(text, start, start + 0.5) for text, start in [("Why?", 0), ("No.", 2.2), ("So.", 4), ("Oh.", 9)]]
+        turns = by_timeline(cut_phrases(words), {"A": [(0, 3)], "B": [(2, 5)]})
+        assert [(each.speaker, each.is_doubtful) for each in turns] == [
+            ("A", False),
+            ("A", True),
+            ("B", False),
+            ("B", True),
+        ]
