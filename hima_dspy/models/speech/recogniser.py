@@ -2,6 +2,8 @@
 
 import threading
 import warnings
+from dataclasses import replace
+from difflib import SequenceMatcher
 from pathlib import Path
 from typing import Any
 
@@ -14,12 +16,18 @@ from whisper.tokenizer import get_tokenizer
 
 from hima_dspy.core.errors import ModelError
 from hima_dspy.core.speech_seam import Heard, Word
+from hima_dspy.core.text import words
 from hima_dspy.models.speech.whisper_weights import load_whisper
 
 # Whisper's own limits: text that compresses better than this is a loop, and unlikely text over silence is invented.
 MAX_COMPRESSION = 2.4
 MIN_LOG_PROBABILITY = -1.0
 MAX_NO_SPEECH = 0.6
+# Whisper now and then writes a whole window without sentences, which blurs questions, turns and quotes.
+MIN_WORDS_FOR_PUNCTUATION = 15
+PUNCTUATED_PROMPT = "Good morning. Shall we begin? Yes, please."
+MIN_SAME_WORDS = 0.85
+_PROMPT_PARTS = ("good morning", "shall we begin", "yes please")
 _OPENING_MARKS, _CLOSING_MARKS = "\"'\u201c([{-", "\"'.,!?:\u201d)]}"
 
 
@@ -40,7 +48,7 @@ class WhisperRecogniser:
         self._tokenizer = get_tokenizer(
             model.is_multilingual, num_languages=model.num_languages, language="en", task="transcribe"
         )
-        # No prompt and no sampling: both make Whisper write what nobody said.
+        # At first no prompt, and never sampling: both can make Whisper write what nobody said.
         self._options = whisper.DecodingOptions(language="en", temperature=0.0, fp16=self._device == "cuda")
         self._lock = threading.Lock()
 
@@ -55,6 +63,7 @@ class WhisperRecogniser:
                 return Heard([], english)
             if result.compression_ratio > MAX_COMPRESSION or len(result.tokens) >= self._model.dims.n_text_ctx // 2:
                 return Heard([], english, has_failed=True)
+            result = self._punctuated(features, result)
             tokens = [token for token in result.tokens if token < self._tokenizer.eot]
             frames = len(samples) // whisper.audio.HOP_LENGTH
             threads = torch.get_num_threads()
@@ -64,10 +73,23 @@ class WhisperRecogniser:
         merge_punctuations(aligned, _OPENING_MARKS, _CLOSING_MARKS)
         return Heard(_whole_words(aligned), english)
 
+    def _punctuated(self, features: torch.Tensor, plain: Any) -> Any:
+        """A prompt brings sentences back. Its reading is taken only if it has nearly the same words."""
+        if len(words(plain.text)) < MIN_WORDS_FOR_PUNCTUATION or set(".?!") & set(plain.text.rstrip(".")):
+            return plain
+        prompted = self._model.decode(features, replace(self._options, prompt=PUNCTUATED_PROMPT))
+        return prompted if says_the_same(plain.text, prompted.text) else plain
+
     def _english(self, features: torch.Tensor) -> float:
         if not self._model.is_multilingual:
             return 1.0
         return round(float(self._model.detect_language(features, self._tokenizer)[1]["en"]), 3)
+
+
+def says_the_same(plain: str, prompted: str) -> bool:
+    first, second = (words(text.replace("-", " ")) for text in (plain, prompted))
+    echoes = any(each in " ".join(second) and each not in " ".join(first) for each in _PROMPT_PARTS)
+    return not echoes and SequenceMatcher(None, first, second, autojunk=False).ratio() >= MIN_SAME_WORDS
 
 
 def _cpu_precision() -> torch.dtype:
@@ -77,11 +99,11 @@ def _cpu_precision() -> torch.dtype:
 
 def _whole_words(aligned: list[Any]) -> list[Word]:
     """Whisper gives "mm-hmm" and "2.5" in parts, of which only the first starts with a space."""
-    words: list[Word] = []
+    whole: list[Word] = []
     for part in (part for part in aligned if part.word.strip()):
         word = Word(part.word.strip(), float(part.start), float(part.end), round(float(part.probability), 3))
-        if words and not part.word.startswith(" "):
-            first = words.pop()
+        if whole and not part.word.startswith(" "):
+            first = whole.pop()
             word = Word(first.text + word.text, first.start, word.end, min(first.probability, word.probability))
-        words.append(word)
-    return words
+        whole.append(word)
+    return whole

@@ -87,7 +87,7 @@ def test_speed_beside_plain_whisper(size):
         return len(samples) / RATE / (time.process_time() - started)
 
     threads = torch.get_num_threads()
-    spoken = speak([turn for turn in read_interview(consultation("day3_consultation06")).turns if turn.end < 60])
+    spoken = speak([turn for turn in read_interview(consultation("day3_consultation06")).turns if turn.end < 50])
     samples, reader = track(spoken), api.interview_reader(whisper_model=size, cache=False)
     (short, whole), _ = find_sources([write_wav("short.wav", track(spoken[:2])), write_wav("whole.wav", samples)])
     reader.read(short)

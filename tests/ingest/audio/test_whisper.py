@@ -8,6 +8,7 @@ from transformers import WhisperForConditionalGeneration
 from hima_dspy import ModelError
 from hima_dspy.models.speech import hub
 from hima_dspy.models.speech.lazy import SpeechModels
+from hima_dspy.models.speech.recogniser import says_the_same
 from hima_dspy.models.speech.whisper_files import find_whisper
 from hima_dspy.models.speech.whisper_weights import load_whisper
 from tests.ingest.audio.support import dialogue
@@ -36,6 +37,18 @@ def test_whispers_own_checkpoint_is_found_and_heard_with(tiny, monkeypatch):
     heard = SpeechModels("tiny", None).recognise(dialogue()[0].samples)
     assert ("sleeping" in [word.text for word in heard.words], heard.english > 0.5) == (True, True)
     assert torch.get_num_threads() == threads
+
+
+@pytest.mark.parametrize(
+    ("prompted", "is_taken"),
+    [
+        ("How do you sleep these days? Badly, I wake at four on most nights.", True),
+        ("Good morning. How do you sleep these days? Badly, I wake at four on most nights.", False),
+        ("How do you sleep these days?", False),
+    ],
+)
+def test_a_prompt_may_add_punctuation_but_not_its_own_words(prompted, is_taken):
+    assert says_the_same("how do you sleep these days badly i wake at four on most nights", prompted) == is_taken
 
 
 @pytest.mark.parametrize("name", ["tinny", "absent.pt", "broken.pt", "empty", "a/b/c"])
