@@ -35,6 +35,14 @@ if TYPE_CHECKING:
     from hima_dspy.evaluation.api import compare, evaluate
     from hima_dspy.evaluation.calibrating import calibrate
     from hima_dspy.evaluation.optimization.api import evaluate_optimized, optimize
+    from hima_dspy.reporting import (
+        export_reviews,
+        rebuild_reports,
+        review_agreement,
+        serve_review,
+        to_fhir,
+        write_report,
+    )
 
 __all__ = [
     "Assessment",
@@ -60,10 +68,16 @@ __all__ = [
     "demo_interview",
     "evaluate",
     "evaluate_optimized",
+    "export_reviews",
     "load_calibrator",
     "load_model",
     "optimize",
     "read_interview",
+    "rebuild_reports",
+    "review_agreement",
+    "serve_review",
+    "to_fhir",
+    "write_report",
 ]
 
 # Searched in order, lightest first, so that `--help` and `turns` never import DSPy.
@@ -72,6 +86,7 @@ _HOMES = (
     "core.trace",
     "core.method",
     "api",
+    "reporting",
     "calibration.calibrator",
     "agents.program",
     "evaluation.api",

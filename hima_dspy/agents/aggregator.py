@@ -1,6 +1,7 @@
 """Layer 3, last step: settle conflicts between factors, and infer what was not discussed."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 from hima_dspy.agents.drafts import VerdictDraft
 from hima_dspy.agents.prompts import Prompts
@@ -19,6 +20,12 @@ CONTEXT_ANSWER_WORDS = 40
 MIN_ANSWER_WORDS = 4
 
 
+@dataclass(frozen=True)
+class Reconstruction:
+    amendments: tuple[Amendment, ...] = ()
+    inference_probability: float | None = None
+
+
 class Aggregator(Role):
     def __init__(self, prompts: Prompts) -> None:
         outputs = {item.value: Output(VerdictDraft, f"{item}_summary", item) for item in Item}
@@ -32,7 +39,7 @@ class Aggregator(Role):
         findings: Sequence[Finding],
         records: Mapping[Item, Sequence[Record]],
         units: Mapping[str, Unit],
-    ) -> tuple[list[Amendment], list[Rejection]]:
+    ) -> tuple[Reconstruction, list[Rejection]]:
         symptoms = [each for each in judgments if each.score > 0 and each.supporting]
         cited = {quote.unit for each in judgments for quote in each.quotes}
         overview = self.render("overview", cited=[units[unit] for unit in units if unit in cited])
@@ -58,7 +65,9 @@ class Aggregator(Role):
             )
         reply = self.consult(**inputs)
         amendments = [_amendment(judgment, selected[judgment.item], units, reply) for judgment in judgments]
-        return [amendment for amendment in amendments if amendment], reply.rejections
+        asked = [reply.probability(f"{item}.inference") for item in Item]
+        likeliest = max((each for each in asked if each is not None), default=None)
+        return Reconstruction(tuple(filter(None, amendments)), likeliest), reply.rejections
 
 
 def _amendment(

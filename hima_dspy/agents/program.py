@@ -66,13 +66,14 @@ class HimaProgram(dspy.Module):  # type: ignore[misc]
                 findings = run.audit(provisional, bundles)
                 revision = run.revise(provisional, bundles, findings)
                 judgments = revised(provisional, revision)
-                amendments = run.reconstruct(judgments, bundles, findings)
+                reconstruction = run.reconstruct(judgments, bundles, findings)
         except ModelError as error:
             error.risk_flags = [interview.cite(flag.quote.unit, flag.quote.text) for flag in run.risk_flags]
             raise
+        amendments = reconstruction.amendments
         profile = build_profile(judgments, amendments, bundles)
         trace = Trace(
-            format_version=1,
+            format_version=1 if reconstruction.inference_probability is None else 2,
             risk_flags=tuple(run.risk_flags),
             totals=Totals.of(profile),
             profile=profile,
@@ -84,6 +85,7 @@ class HimaProgram(dspy.Module):  # type: ignore[misc]
             findings=findings,
             revision=revision,
             amendments=amendments,
+            inference_probability=reconstruction.inference_probability,
             changes=score_changes(provisional, revision, amendments),
             rejections=tuple(run.rejections),
         )

@@ -94,6 +94,11 @@ class Reply:
         shares = self.drafts.get(PROBABILITIES, {}).get(path)
         return (shares[0], shares[1], shares[2], shares[3]) if shares else None
 
+    def probability(self, path: str) -> float | None:
+        """That a yes-or-no output is true, if token probabilities decided it."""
+        shares = self.drafts.get(PROBABILITIES, {}).get(path)
+        return float(shares[1]) if shares else None
+
     def is_measured(self, path: str) -> bool:
         """Whether token probabilities decided this output, directly or through the field it depends on."""
         return path in self.drafts.get(PROBABILITIES, {})

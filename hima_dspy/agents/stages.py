@@ -3,12 +3,13 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+from hima_dspy.agents.aggregator import Reconstruction
 from hima_dspy.agents.parallel import in_parallel, stop_if_abandoned
 from hima_dspy.core.errors import InvalidOutputError
 from hima_dspy.core.evidence import Bundle, Grounding, Link, Rejection, RiskFlag, records_by_item
 from hima_dspy.core.frozen import fingerprint
 from hima_dspy.core.interview import Interview, Unit
-from hima_dspy.core.judgment import Amendment, Finding, Judgment, Revision, RevisionRequest
+from hima_dspy.core.judgment import Finding, Judgment, Revision, RevisionRequest
 from hima_dspy.core.phq8 import Item
 from hima_dspy.core.routing import route, without_risk_statements
 
@@ -102,10 +103,13 @@ class Stages:
 
     def reconstruct(
         self, judgments: Sequence[Judgment], bundles: Sequence[Bundle], findings: Sequence[Finding]
-    ) -> tuple[Amendment, ...]:
+    ) -> Reconstruction:
         if not (aggregator := self._program.aggregator):
-            return ()
-        return tuple(self._ask_one("Reconstructing", aggregator, judgments, findings, records_by_item(bundles)))
+            return Reconstruction()
+        done: Reconstruction = self._ask_one(
+            "Reconstructing", aggregator, judgments, findings, records_by_item(bundles)
+        )
+        return done
 
     def _ask_specialists(
         self,
@@ -127,10 +131,10 @@ class Stages:
             self._progress(stage, done, len(bundles))
         return judgments
 
-    def _ask_one(self, stage: str, role: Any, *inputs: object) -> list[Any]:
+    def _ask_one(self, stage: str, role: Any, *inputs: object) -> Any:
         stop_if_abandoned()
         self._progress(stage, 0, 1)
         decided, rejections = role(*inputs, self._units)
         self.rejections += rejections
         self._progress(stage, 1, 1)
-        return list(decided)
+        return decided

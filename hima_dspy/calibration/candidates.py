@@ -7,7 +7,7 @@ from hima_dspy.core.errors import UsageError
 from hima_dspy.core.frozen import Frozen
 
 EMBEDDING = "embedding"
-_TOTALS = ("verified_total", "expected_total")
+_TOTALS = ("verified_total", "expected_total", "inference_log_odds")
 SMALL_SETS = {
     "totals": _TOTALS,
     "compact": (

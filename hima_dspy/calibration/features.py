@@ -1,7 +1,7 @@
 """A trace as named numbers. None holds any text, and none comes from a risk flag, which is never scored."""
 
 from collections import Counter, defaultdict
-from math import log1p
+from math import log, log1p
 from statistics import fmean
 from typing import get_args
 
@@ -17,6 +17,7 @@ FEATURES_VERSION = 1
 
 Features = dict[str, float]
 _VOICE = "voice."
+_LEAST_PROBABILITY = 1e-6
 
 
 class _ZeroWithoutSound(dict[str, float]):
@@ -136,8 +137,16 @@ def _richer_features(trace: Trace, paper: Features) -> Features:
         **{f"{status}_items": statuses[status] for status in get_args(Status)},
         "supporting_strength": strength("supporting"),
         "contradicting_strength": strength("contradicting"),
+        "inference_log_odds": _log_odds(trace.inference_probability),
         "log_word_count": log1p(word_count(trace)),
     }
+
+
+def _log_odds(probability: float | None) -> float:
+    """A model's probabilities crowd at the ends. Where there is none, the odds are even."""
+    if probability is None:
+        return 0.0
+    return log((probability + _LEAST_PROBABILITY) / (1 - probability + _LEAST_PROBABILITY))
 
 
 def _shares(distribution: Distribution | None, score: int) -> list[float]:

@@ -11,6 +11,7 @@ from hima_dspy._version import __version__
 from hima_dspy.cli.benchmark import benchmark
 from hima_dspy.cli.doctor import doctor
 from hima_dspy.cli.optimize import optimize
+from hima_dspy.cli.review import report, review
 from hima_dspy.cli.serve import serve
 from hima_dspy.cli.settings import (
     FOLDER,
@@ -195,4 +196,6 @@ def schema() -> None:
 main.add_command(benchmark)
 main.add_command(doctor)
 main.add_command(optimize)
+main.add_command(report)
+main.add_command(review)
 main.add_command(serve)

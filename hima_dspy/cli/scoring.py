@@ -20,7 +20,6 @@ from hima_dspy.core.errors import ModelError, UsageError, cause_of
 from hima_dspy.core.files import check_writable
 from hima_dspy.core.interview import Interview
 from hima_dspy.core.trace import Trace
-from hima_dspy.report.folder import is_result_file
 
 
 @dataclass(frozen=True)
@@ -50,7 +49,6 @@ def score_all(
         check_writable(out)
     output = Output(out) if out else None
     incomplete = []
-    jobs = _without_results(jobs)
 
     @cache
     def load_once() -> str | None:
@@ -109,16 +107,6 @@ def score_all(
         note("For a report with every quote in its context, add --out DIR.")
     if incomplete or (output and output.is_incomplete):
         raise SystemExit(1)
-
-
-def _without_results(jobs: Sequence[Job]) -> list[Job]:
-    """A results folder may lie among the inputs."""
-    skipped = {job.origin for job in jobs if is_result_file(Path(job.origin))}
-    if skipped and len(skipped) == len(jobs):
-        raise UsageError("These are results of an earlier run, not interviews. To rebuild, use 'hima-dspy report'.")
-    if skipped:
-        note(f"Warning: skipped {len(skipped)} more file(s) that an earlier run wrote.")
-    return [job for job in jobs if job.origin not in skipped]
 
 
 def _score(program: Any, output: Output | None, shows_stages: bool, interview: Interview) -> _Scored:

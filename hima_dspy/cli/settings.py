@@ -74,7 +74,7 @@ def pairing_options(command: Command) -> Command:
 def scoring_options(command: Command) -> Command:
     return _with(
         model_options(command),
-        option("--out", "Write DIR/<id>.trace.json.", metavar="DIR", type=FOLDER),
+        option("--out", "Write each report and trace, an index and a table.", metavar="DIR", type=FOLDER),
         option("--json", "Print one JSON line per interview.", is_flag=True),
         option("--method", "The full harness, an ablation or a granularity.", default=defaults.METHOD),
         option("--prompts", "A prompt variant's name or folder.", default=defaults.PROMPTS),

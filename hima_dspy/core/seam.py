@@ -8,7 +8,7 @@ from pydantic import Field, SerializerFunctionWrapHandler, field_validator, mode
 from hima_dspy.core.frozen import Frozen
 
 # Keys that adapters add to a prediction, beside the signature's outputs.
-# Probabilities are listed by path; an empty list marks an output that an earlier answer settled.
+# Probabilities are listed by path, false before true; an empty list marks an output that has no distribution.
 PROBABILITIES = "token_probabilities"
 REFUSED = "refused_replies"
 # Tokens read and written, each None where a server does not count them.

@@ -4,10 +4,10 @@ import json
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from pydantic import ValidationError, model_validator
+from pydantic import Field, ValidationError, model_validator
 
 from hima_dspy.core.errors import TraceError
-from hima_dspy.core.evidence import Bundle, Link, Quote, Rejection, RiskFlag, records_by_item
+from hima_dspy.core.evidence import Bundle, Link, Probability, Quote, Rejection, RiskFlag, records_by_item
 from hima_dspy.core.files import write_private
 from hima_dspy.core.frozen import Frozen, explain
 from hima_dspy.core.interview import Interview
@@ -53,7 +53,7 @@ class Totals(Frozen):
 
 class Trace(Frozen):
     format_version: Literal[1, 2]
-    """2 if the interview has sound, and otherwise 1."""
+    """2 if the interview has sound or there is an inference probability, and otherwise 1."""
     risk_flags: tuple[RiskFlag, ...]
     """An empty list does not mean that the participant is safe."""
     totals: Totals
@@ -66,6 +66,8 @@ class Trace(Frozen):
     findings: tuple[Finding, ...]
     revision: Revision | None
     amendments: tuple[Amendment, ...]
+    inference_probability: Probability | None = Field(default=None, exclude_if=lambda value: value is None)
+    """The embedded aggregator's, that undiscussed items should be inferred. By default, of any sign of depression."""
     changes: tuple[ScoreChange, ...]
     rejections: tuple[Rejection, ...]
 
@@ -141,8 +143,9 @@ class Trace(Frozen):
 
     @model_validator(mode="after")
     def _format_fits(self) -> Self:
-        if self.format_version != (2 if self.interview.has_sound_fields else 1):
-            raise ValueError("format 2, the newer one, is for interviews with sound, and format 1 for all others")
+        needs_2 = self.interview.has_sound_fields or self.inference_probability is not None
+        if self.format_version != (2 if needs_2 else 1):
+            raise ValueError("format 2, the newer one, is for traces with sound or an inference probability alone")
         return self
 
     @model_validator(mode="after")

@@ -19,7 +19,10 @@ _CORPUS_FILE = re.compile(
     r"(\d{3})_(?:p\b|transcript\.|audio\.|covarep|formant|clnf|opensmile|openface|bo[av]w|vgg|densenet|cnn)",
     re.IGNORECASE,
 )
-_NO_INTERVIEW = re.compile(r"(?:readme|licen[cs]e)\.txt|.*\.trace\.json", re.IGNORECASE)
+# A results folder may lie among the inputs, and some of its files could pass for a transcript.
+_NO_INTERVIEW = re.compile(
+    r"(?:readme|licen[cs]e)\.txt|.*\.(?:trace|fhir|failed|reviewed|calibrated|sound)\.json", re.IGNORECASE
+)
 
 
 def interview_name(path: Path) -> str:

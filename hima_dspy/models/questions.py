@@ -76,12 +76,14 @@ def decide(slot: Slot, question: Question, probabilities: Sequence[Sequence[floa
         cited = [key for rank, (key, yes) in enumerate(ranked) if yes >= question.threshold or rank < question.at_least]
         # The list is only as certain as its most doubtful decision.
         return Decision(cited, min(yes if key in cited else 1 - yes for key, yes in ranked))
-    if max(true) < question.threshold:
-        return Decision(question.otherwise if question.cases else False, 1 - max(true))
+    yes = max(true)
     if not question.cases:
-        return Decision(True, max(true))
+        is_true = yes >= question.threshold
+        return Decision(is_true, yes if is_true else 1 - yes, (1 - yes, yes))
+    if yes < question.threshold:
+        return Decision(question.otherwise, 1 - yes)
     winner = list(question.cases)[true.index(max(true))]
-    return Decision(next(option for option in slot.options if str(option) == winner), max(true))
+    return Decision(next(option for option in slot.options if str(option) == winner), yes)
 
 
 def worked_answers(slot: Slot, question: Question, earlier: Sequence[tuple[Slot, Any]], value: Any) -> list[str]:

@@ -151,12 +151,6 @@ class Folder:
             raise UsageError(f"Cannot read {self.path / subfolder}: {error.strerror}.") from None
 
 
-def is_result_file(path: Path) -> bool:
-    """Some of these hold speech or questions, and so can pass for a transcript."""
-    places = [*_PLACES.values(), ("records", _KEPT_ENDING)]
-    return any(folder and path.parent.name == folder and path.name.endswith(ending) for folder, ending in places)
-
-
 def natural_order(person: str) -> list[str | int]:
     """p2 comes before p10."""
     return [

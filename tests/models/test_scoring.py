@@ -6,6 +6,7 @@ import dspy
 import pytest
 
 import hima_dspy
+from hima_dspy.calibration.features import trace_features
 from hima_dspy.models.embedded.lm import EmbeddedLM
 from tests.support.scripted import interview
 
@@ -89,6 +90,14 @@ def test_only_the_aggregator_infers_and_it_rests_on_a_reported_symptom():
         ("How often does", "sleep", [0, 0, 1, 0]),
     ).items["fatigue"]
     assert (fatigue.score, fatigue.status, fatigue.evidence[0].quote.text) == (1, "inferred", "I wake at four.")
+
+
+@pytest.mark.parametrize(("signs", "log_odds"), [(0.9, 2.197), (0.1, -2.197), (1.0, 13.816)])
+def test_the_trace_keeps_how_likely_an_inference_was_whether_or_not_one_was_made(signs, log_odds):
+    assess(*FINDS_SLEEP, ("any sign of depression", signs)).save("a.json")
+    trace = hima_dspy.Trace.load("a.json")
+    assert (trace.format_version, trace.inference_probability) == (2, signs)
+    assert trace_features(trace)["inference_log_odds"] == pytest.approx(log_odds, abs=1e-3)
 
 
 @pytest.mark.parametrize("question", ["wish to be dead", "self-harming"])
