@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from hima_dspy.core.method import Method, Ownership
     from hima_dspy.core.phq8 import Item
     from hima_dspy.core.trace import Trace
+    from hima_dspy.erasure.api import forget
     from hima_dspy.evaluation.api import compare, evaluate
     from hima_dspy.evaluation.calibrating import calibrate
     from hima_dspy.evaluation.optimization.api import evaluate_optimized, optimize
@@ -69,6 +70,7 @@ __all__ = [
     "evaluate",
     "evaluate_optimized",
     "export_reviews",
+    "forget",
     "load_calibrator",
     "load_model",
     "optimize",
@@ -92,6 +94,7 @@ _HOMES = (
     "evaluation.api",
     "evaluation.calibrating",
     "evaluation.optimization.api",
+    "erasure.api",
 )
 
 

@@ -13,7 +13,6 @@ from math import isfinite
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args, overload
 
-from platformdirs import user_cache_path
 from pydantic import ValidationError
 
 from hima_dspy.core.errors import InputError, ModelError, UsageError
@@ -44,6 +43,7 @@ from hima_dspy.ingest.sources import find_sources
 from hima_dspy.models.loading import load_embedder, load_lm
 from hima_dspy.models.options import Device, ModelOptions, Precision
 from hima_dspy.models.speech.lazy import SpeechModels
+from hima_dspy.places import cache_folder, user_cache
 
 if TYPE_CHECKING:
     from hima_dspy.agents.program import HimaProgram
@@ -224,18 +224,12 @@ def interview_reader(
     return InterviewReader(
         turn_recovery(inventory, embedder),
         SpeechModels(str(whisper_model), str(dam) if dam else None, device),
-        _cache_folder(cache),
+        cache_folder(cache, user_cache()),
         sound,
         Path(rttm) if rttm else None,
         Path(corrections) if corrections else None,
         audio_offset,
     )
-
-
-def _cache_folder(cache: bool | str | Path) -> Path | None:
-    if cache is True:
-        cache = os.environ.get("HIMA_CACHE_DIR") or user_cache_path("hima-dspy")
-    return Path(cache).expanduser() if cache else None
 
 
 def turn_recovery(inventory: str | Path | None = None, embedder: str | Path = EMBEDDER) -> TurnRecovery:
@@ -307,7 +301,7 @@ def build_program(
     from hima_dspy.agents.prompts import load_prompts
     from hima_dspy.models.adapter import HimaAdapter
 
-    folder = _cache_folder(cache)
+    folder = cache_folder(cache, user_cache())
     return HimaProgram(
         method_named(method) if isinstance(method, str) else method,
         load_prompts(prompts),

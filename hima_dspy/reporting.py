@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any, get_args
 
 from hima_dspy.api import load_calibrator, sound_clips
 from hima_dspy.core.errors import HimaError, InputError, UsageError
-from hima_dspy.core.files import check_writable
 from hima_dspy.core.trace import Trace
 from hima_dspy.defaults import EMBEDDER
 from hima_dspy.ingest.export import turns_csv
+from hima_dspy.places import claim_results
 from hima_dspy.report import publishing
 from hima_dspy.report.fhir import questionnaire_response
 from hima_dspy.report.folder import Folder
@@ -102,7 +102,7 @@ def to_fhir(trace: Trace) -> dict[str, Any]:
 def serve_review(folder: str | Path, *, port: int = 0, blind: bool = False, rater: str | None = None) -> Iterator[str]:
     """Serves the review pages on loopback while the block runs, and gives their address, which is a secret."""
     desk = Desk(Folder.with_results(folder), blind=blind)
-    check_writable(desk.folder.path)
+    claim_results(desk.folder.path)
     try:
         name = desk.rater(rater, blind).name if rater is not None else None
     except InputError as error:
@@ -143,7 +143,7 @@ def export_reviews(
 
 @contextmanager
 def _writing(folder: Path) -> Iterator[None]:
-    check_writable(folder)
+    claim_results(folder)
     try:
         yield
     except OSError as error:

@@ -12,12 +12,14 @@ from hima_dspy.ingest.export import EXPORT_SUFFIX, turns_csv
 from hima_dspy.ingest.interviews import corrections_note
 from hima_dspy.ingest.recovery.from_corpus import inventory_from
 from hima_dspy.ingest.recovery.inventory import inventory_csv
+from hima_dspy.places import remember
 
 
 def export_turns(interview: Interview, folder: Path) -> None:
     path = folder / f"{interview.id}{EXPORT_SUFFIX}"
     if corrections_note(path) in interview.warnings:
         return
+    remember("results", folder)
     _write_new(path, turns_csv(interview, folder))
     original = "recording" if interview.sound and interview.sound.recogniser else "transcript"
     note(f"{interview.id}: wrote {path}. Correct it, and give it in place of the {original}.")

@@ -10,6 +10,7 @@ import click
 from hima_dspy._version import __version__
 from hima_dspy.cli.benchmark import benchmark
 from hima_dspy.cli.doctor import doctor
+from hima_dspy.cli.forget import forget
 from hima_dspy.cli.optimize import optimize
 from hima_dspy.cli.review import report, review
 from hima_dspy.cli.serve import serve
@@ -195,6 +196,7 @@ def schema() -> None:
 
 main.add_command(benchmark)
 main.add_command(doctor)
+main.add_command(forget)
 main.add_command(optimize)
 main.add_command(report)
 main.add_command(review)

@@ -17,9 +17,9 @@ from hima_dspy.cli.display import show_result
 from hima_dspy.cli.output import Output, Saved
 from hima_dspy.cli.terminal import note, print_json, progress_display, route_logs
 from hima_dspy.core.errors import ModelError, UsageError, cause_of
-from hima_dspy.core.files import check_writable
 from hima_dspy.core.interview import Interview
 from hima_dspy.core.trace import Trace
+from hima_dspy.places import claim_results
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ def score_all(
     route_logs()
     loaded = calibrator_for(program, calibrator, embedder) if calibrator else None
     if out:
-        check_writable(out)
+        claim_results(out)
     output = Output(out) if out else None
     incomplete = []
 

@@ -1,6 +1,5 @@
 """The public functions of evaluation."""
 
-import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -8,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 
 from hima_dspy import defaults
 from hima_dspy.core.errors import UsageError
-from hima_dspy.core.files import check_writable
 from hima_dspy.core.method import Method
 from hima_dspy.evaluation.call_cache import CallCache
 from hima_dspy.evaluation.comparison import Comparison
@@ -17,12 +15,11 @@ from hima_dspy.evaluation.exports import TraceWriter, plot_files, result_files, 
 from hima_dspy.evaluation.shard import Shard
 from hima_dspy.ingest.datasets.records import GoldRule
 from hima_dspy.ingest.interviews import SoundUse
+from hima_dspy.places import STUDY_CACHE, cache_folder, claim_results
 
 if TYPE_CHECKING:
     from hima_dspy.calibration.calibrator import Calibrator
     from hima_dspy.evaluation.study import Progress
-
-CACHE_FOLDER = Path(".hima-cache")
 
 
 def evaluate(
@@ -113,7 +110,7 @@ def evaluate(
     if merge and out:
         return merge_shards(study, Path(out), track, progress)
     if out:
-        check_writable(Path(out))
+        claim_results(Path(out))
     lm, calls = load_lm(), call_cache(cache)
     study.check_model(lm)
     traces = TraceWriter(Path(out)) if save_traces and out else None
@@ -140,7 +137,7 @@ def compare(runs: str | Path | Sequence[str | Path], *, out: str | Path | None =
     if out:
         if stored_summary(Path(out)).get("dataset"):
             raise UsageError(f"{out} holds a study's results, which would be replaced. Choose another folder.")
-        check_writable(Path(out))
+        claim_results(Path(out))
         summary = comparison.summary()
         write_results(comparison, Path(out), {**result_files(summary), **plot_files(comparison)})
     return comparison.summary()
@@ -162,9 +159,7 @@ def model_loader(model: Any, options: Mapping[str, Any], progress: "Progress") -
 
 
 def call_cache(cache: bool | str | Path) -> CallCache:
-    if cache is True:
-        cache = os.environ.get("HIMA_CACHE_DIR") or CACHE_FOLDER
-    return CallCache(Path(cache).expanduser() if cache else None)
+    return CallCache(cache_folder(cache, STUDY_CACHE))
 
 
 def listed(given: object) -> Sequence[Any]:

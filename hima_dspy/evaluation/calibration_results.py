@@ -9,12 +9,13 @@ from typing import Any
 from hima_dspy.calibration.candidates import Candidate
 from hima_dspy.calibration.stored import FILE_NAME, StoredCalibrator
 from hima_dspy.core.errors import HimaError, UsageError
-from hima_dspy.core.files import check_writable, write_private
+from hima_dspy.core.files import write_private
 from hima_dspy.evaluation.comparison import Comparison
 from hima_dspy.evaluation.exports import run_files, tables_markdown
 from hima_dspy.evaluation.publishing import open_store
 from hima_dspy.evaluation.study import Progress
 from hima_dspy.evaluation.tables import Summary, Table, headline_tables
+from hima_dspy.places import claim_results
 
 FORMAT_VERSION = 1
 CROSS_VALIDATED, HELD_OUT = "cross_validated", "held_out"
@@ -24,7 +25,7 @@ def check_destination(out: Path | None, track: bool) -> None:
     if not (out or track):
         raise UsageError("With --no-tracking, the calibrator would be kept nowhere. Give --out.")
     if out:
-        check_writable(_file(out).parent)
+        claim_results(_file(out).parent)
     if track:
         open_store()
 

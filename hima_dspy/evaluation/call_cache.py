@@ -16,6 +16,8 @@ logger = logging.getLogger(__name__)
 
 # Raise it too when the code that turns token probabilities into outputs changes.
 FORMAT_VERSION = 1
+# An optimizer's proposal rests on several people, so it is cached under this name in place of one person's.
+PROPOSALS = "optimizer proposals"
 
 
 class StoredCall(Frozen):

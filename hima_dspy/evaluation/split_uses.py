@@ -1,7 +1,6 @@
 """A lasting count of the uses of each test split, since every look at one makes the next result less honest."""
 
 import json
-import os
 import re
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -9,15 +8,13 @@ from pathlib import Path
 from typing import Any, Self
 from uuid import uuid4
 
-from platformdirs import user_state_path
-
 from hima_dspy.core.errors import UsageError
 from hima_dspy.core.files import write_private
 from hima_dspy.core.frozen import fingerprint
 from hima_dspy.ingest.datasets.records import Dataset
+from hima_dspy.places import STATE_VARIABLE, state_folder
 
 FORMAT_VERSION = 1
-_VARIABLE = "HIMA_STATE_DIR"
 
 
 def is_test(split: str) -> bool:
@@ -39,8 +36,7 @@ class SplitUses:
             return None
         people = sorted((each.id, each.gold.total) for each in dataset.split(split) if each.gold)
         key = fingerprint(people)[:16] if dataset.kind == "table" else f"{dataset.kind}-{fingerprint(split)[:8]}"
-        state = Path(os.environ.get(_VARIABLE) or user_state_path("hima-dspy")).expanduser()
-        return cls(split, state / "test-uses" / key)
+        return cls(split, state_folder() / "test-uses" / key)
 
     def record(self, about: dict[str, Any], study: str | None = None) -> None:
         """Before anyone is scored, so that an interrupted run counts. Records of one `study` are one use."""
@@ -50,7 +46,7 @@ class SplitUses:
         except OSError as error:
             raise UsageError(
                 f"Each use of a test split is logged, and {self.folder} cannot be written: {error.strerror}. "
-                f"Set {_VARIABLE} to a folder that lasts."
+                f"Set {STATE_VARIABLE} to a folder that lasts."
             ) from None
 
     def count(self) -> int:

@@ -13,7 +13,7 @@ from hima_dspy.report.fhir import questionnaire_response
 from hima_dspy.report.folder import Folder, load_trace
 from hima_dspy.report.pages import index_page, report_page
 from hima_dspy.report.records import Calibration, Clip, Estimate, Failure, Failures, RiskQuote, Sound, now
-from hima_dspy.report.sheets import scores_csv
+from hima_dspy.report.sheets import as_csv, scores_csv
 from hima_dspy.report.wording import encodable
 
 # How the start of a file shows that we wrote it. Anything else of that name is someone's own, and is left alone.
@@ -84,14 +84,18 @@ def write_index(folder: Folder) -> tuple[Path, Path]:
     return index, sheet
 
 
-def erase(folder: Folder, person: str) -> list[Path]:
-    """Deletes every file of one person, and their rows in the index and the table."""
-    with folder.lock:
-        files = [file for file in folder.files_of(person) if file.suffix != ".html" or _has_mark(file, _REPORT_MARK)]
-        for file in files:
-            file.unlink()
-        write_index(folder)
-    return files
+def written_for(folder: Folder, person: str) -> list[Path]:
+    """A page of the user's own may have the name of a report."""
+    return [file for file in folder.files_of(person) if file.suffix != ".html" or _has_mark(file, _REPORT_MARK)]
+
+
+def is_listed(folder: Folder, person: str) -> bool:
+    """Whether the index or the table may show this person."""
+    if written_for(folder, person) and any(_has_mark(file, _INDEX_MARK) for file in folder.path.glob("index*.html")):
+        return True
+    row = as_csv(["id"], [{"id": person}]).splitlines()[1].encode()
+    sheets = (file for file in folder.path.glob("scores*.csv") if _has_mark(file, _SHEET_MARK))
+    return any(b"\n" + row + b"," in file.read_bytes() for file in sheets)
 
 
 def _own_file(folder: Folder, stem: str, suffix: str, mark: bytes, reserved: Collection[str] = ()) -> Path:

@@ -8,14 +8,14 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
-from hima_dspy import InputError, Item, Trace
+from hima_dspy import InputError, Item, Trace, forget
 from hima_dspy.cli.display import show_result, show_turns
 from hima_dspy.cli.review import report
 from hima_dspy.core.evidence import Quote
 from hima_dspy.core.notes import NOT_SAID, without_misquotes
 from hima_dspy.report.folder import Folder
 from hima_dspy.report.places import Places
-from hima_dspy.report.publishing import erase, save_failure, write_index
+from hima_dspy.report.publishing import save_failure, write_index
 from hima_dspy.report.sheets import as_csv
 from hima_dspy.reporting import rebuild_reports, to_fhir
 from tests.cli.test_commands import lines, run
@@ -157,7 +157,7 @@ def test_erasing_one_person_leaves_nothing_of_them_and_all_of_the_others():
         rate("Rater A", person, MODEL)
     save_failure(Folder("out"), "p1", "p1.txt", "Cut short.", [{"quote": "zebracorn-p1-"}])
     before = set(files())
-    erased = {file.relative_to("out").as_posix() for file in erase(Folder("out"), "p1")}
+    erased = {Path(file).relative_to(Path("out").resolve()).as_posix() for file in forget("p1")["deleted"]}
     assert (set(files()), len(erased), list(rows())) == (before - erased, 6, ["p1.b", "p10"])
     assert not [name for name, file in files().items() if "zebracorn-p1-" in file.read_text()]
 

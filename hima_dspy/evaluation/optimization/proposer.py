@@ -14,7 +14,7 @@ from dspy.utils.exceptions import LMError
 from hima_dspy.core.errors import HimaError, ModelError
 from hima_dspy.core.frozen import fingerprint
 from hima_dspy.core.text import ends_sentence, words
-from hima_dspy.evaluation.call_cache import CallCache, StoredCall
+from hima_dspy.evaluation.call_cache import PROPOSALS, CallCache, StoredCall
 from hima_dspy.evaluation.calls import sampling_settings
 from hima_dspy.evaluation.optimization.budget import Budget, Halt
 from hima_dspy.evaluation.optimization.wording import worded
@@ -30,8 +30,6 @@ PHRASE_WORDS = 4
 MAX_SENTENCE_WORDS = 80
 # A sentence with more of its phrases in the request than this is an echo of the instructions, or of a participant.
 MAX_ECHOED = 0.6
-# A proposal rests on several people, so it is cached under this name in place of one person's.
-CACHED_AS = "optimizer proposals"
 
 # They vary the requests, which a model at temperature 0 would otherwise answer alike.
 _TIPS = [TIPS[name] for name in ("none", "simple", "description", "creative")]
@@ -77,7 +75,7 @@ class Proposer:
     def _reply(self, request: str) -> str:
         system = worded("proposer", "system")
         key = fingerprint(self.model, sampling_settings(self._lm), system, request)
-        if stored := self._cache.get(CACHED_AS, key):
+        if stored := self._cache.get(PROPOSALS, key):
             return str(stored.outputs.get("text", ""))
         options = {"max_tokens": EMBEDDED_TOKENS} if self.model.reading == "score" else {}
         started = time.monotonic()
@@ -93,7 +91,7 @@ class Proposer:
         text, tokens = response.text or "", (response.usage.input_tokens, response.usage.output_tokens)
         seconds = time.monotonic() - started
         stored = StoredCall(outputs={"text": text}, probabilities={}, refused=[], tokens=tokens, seconds=seconds)
-        self._cache.put(CACHED_AS, key, stored)
+        self._cache.put(PROPOSALS, key, stored)
         return text
 
 

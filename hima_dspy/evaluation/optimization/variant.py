@@ -14,7 +14,8 @@ from hima_dspy import defaults
 from hima_dspy.agents.prompts import TEMPLATE_FILES, readable_yaml, variant_folder
 from hima_dspy.agents.tuning import TUNING_FILE, Tuning
 from hima_dspy.core.errors import HimaError, UsageError
-from hima_dspy.core.files import check_writable, write_private
+from hima_dspy.core.files import write_private
+from hima_dspy.places import claim_results
 
 FOLDER = Path("optimized")
 REPORT_FILE = "optimization.json"
@@ -50,7 +51,7 @@ class Destination:
             raise UsageError(f"The folder's name becomes the variant's, so it cannot be '{own.folder.name}'.")
         if own.folder.resolve().is_relative_to(Path(str(files("hima_dspy.signatures"))).resolve()):
             raise UsageError(f"{own.folder} would be shipped with the package, participants' words and all.")
-        check_writable(own.folder.parent)
+        claim_results(own.folder.parent)
         if own.is_named and not own._may_take(own.folder):
             remedy = ", or pass --overwrite" if _is_ours(own.folder) else ""
             raise UsageError(f"{own.folder} exists, and is not empty. Choose another --out{remedy}.")

@@ -14,19 +14,24 @@ MODEL_NAME = "calibrator"
 
 def fetch_calibrator(reference: str) -> StoredCalibrator:
     """`reference` is a run's id, or a runs:/ or models:/ URI."""
+    try:
+        store = Store(create=False)
+        with store.writing():
+            return download_calibrator(store, reference)
+    except TrackingError as error:
+        raise UsageError(f"Cannot fetch the calibrator {reference}. {error}") from None
+
+
+def download_calibrator(store: Store, reference: str) -> StoredCalibrator:
+    """Within `store.writing`, since a model's address is resolved through MLflow's global one."""
     uri = reference.rstrip("/") if ":/" in reference else f"runs:/{reference}"
     if uri.startswith("runs:/") and uri.count("/") == 1:
         uri += f"/{MODEL_NAME}"
-    try:
-        store = Store(create=False)
-        # A model's address is resolved through MLflow's global one.
-        with store.writing(), TemporaryDirectory() as folder:
-            try:
-                path = mlflow.artifacts.download_artifacts(uri, dst_path=folder)
-            except mlflow.MlflowException as error:
-                if error.error_code in ("RESOURCE_DOES_NOT_EXIST", "INVALID_PARAMETER_VALUE", "NOT_FOUND"):
-                    raise UsageError(f"The MLflow store {store.shown_uri} has no calibrator {reference}.") from None
-                raise
-            return StoredCalibrator.load(Path(path), reference)
-    except TrackingError as error:
-        raise UsageError(f"Cannot fetch the calibrator {reference}. {error}") from None
+    with TemporaryDirectory() as folder:
+        try:
+            path = mlflow.artifacts.download_artifacts(uri, dst_path=folder)
+        except mlflow.MlflowException as error:
+            if error.error_code in ("RESOURCE_DOES_NOT_EXIST", "INVALID_PARAMETER_VALUE", "NOT_FOUND"):
+                raise UsageError(f"The MLflow store {store.shown_uri} has no calibrator {reference}.") from None
+            raise
+        return StoredCalibrator.load(Path(path), reference)

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from hima_dspy.evaluation.study import Finished
 
 FORMAT_VERSION = 1
-_FORMAT_TAG = "hima_dspy.format"
+FORMAT_TAG = "hima_dspy.format"
 _PARENT_TAG = "mlflow.parentRunId"
 _SHARDS_TAG = "hima_dspy.shards"
 _PREDICTIONS = "predictions.csv"
@@ -100,7 +100,7 @@ def logged_predictions(run_id: str) -> list[tuple[str, bytes]]:
         store = Store(create=False)
         with store.explaining_failures(), TemporaryDirectory() as folder:
             run = store.client.get_run(run_id)
-            if (version := int(run.data.tags.get(_FORMAT_TAG, 0))) != FORMAT_VERSION:
+            if (version := int(run.data.tags.get(FORMAT_TAG, 0))) != FORMAT_VERSION:
                 raise InputError(
                     "Upgrade hima-dspy to read this run." if version else "hima-dspy did not log this run."
                 )
@@ -132,7 +132,7 @@ def started_run(
     ended_ns: int | None = None,
     command: str = "evaluate",
 ) -> Iterator[str]:
-    tags = {**tags, _FORMAT_TAG: str(FORMAT_VERSION), "mlflow.source.name": f"hima-dspy {command}"}
+    tags = {**tags, FORMAT_TAG: str(FORMAT_VERSION), "mlflow.source.name": f"hima-dspy {command}"}
     run_id = store.client.create_run(store.experiment_id, started_ns // 10**6, tags, name).info.run_id
     status = "FAILED"
     try:

@@ -12,6 +12,7 @@ from filelock import FileLock
 
 from hima_dspy.core.errors import HimaError
 from hima_dspy.core.files import make_private_folder, write_private
+from hima_dspy.places import remember
 
 FOLDER = Path("mlruns")
 EXPERIMENT = "hima-dspy"
@@ -31,22 +32,34 @@ class TrackingError(HimaError):
     """The MLflow store cannot be used."""
 
 
+def sqlite_uri(file: Path) -> str:
+    return f"{_SQLITE}{file}"
+
+
+def sqlite_file(uri: str) -> Path | None:
+    return Path(uri.removeprefix(_SQLITE).partition("?")[0]).resolve() if uri.startswith(_SQLITE) else None
+
+
+def experiment_name() -> str:
+    return os.environ.get("MLFLOW_EXPERIMENT_NAME") or EXPERIMENT
+
+
 class Store:
-    def __init__(self, *, create: bool = True) -> None:
+    def __init__(self, *, create: bool = True, uri: str | None = None) -> None:
         """Opened before a study runs, so that a wrong address costs seconds."""
-        self.uri = os.environ.get(_URI_VARIABLE) or f"{_SQLITE}{FOLDER.resolve() / 'mlflow.db'}"
-        self._file = (
-            Path(self.uri.removeprefix(_SQLITE).partition("?")[0]).resolve() if self.uri.startswith(_SQLITE) else None
-        )
-        if self._file and not create and not self._file.exists():
+        self.uri = uri or os.environ.get(_URI_VARIABLE) or sqlite_uri(FOLDER.resolve() / "mlflow.db")
+        self.file = sqlite_file(self.uri)
+        if self.file and create:
+            remember("mlflow", self.file)
+        if self.file and not create and not self.file.exists():
             raise TrackingError(
-                f"There is no MLflow store at {self._file}. Run from its project, or set {_URI_VARIABLE}."
+                f"There is no MLflow store at {self.file}. Run from its project, or set {_URI_VARIABLE}."
             )
         with self.explaining_failures():
-            if self._file and not self._file.exists():
-                if not self._file.parent.exists():
-                    write_private(self._file.parent / ".gitignore", "*\n")
-                self._file.touch(mode=0o600)
+            if self.file and not self.file.exists():
+                if not self.file.parent.exists():
+                    write_private(self.file.parent / ".gitignore", "*\n")
+                self.file.touch(mode=0o600)
             with self._locked():
                 self.client = mlflow.MlflowClient(self.uri, self.uri)
                 self.experiment_id = self._experiment() if create else ""
@@ -85,17 +98,17 @@ class Store:
 
     def _locked(self) -> AbstractContextManager[object]:
         """Two processes that make the tables together crash, and two that write may time out."""
-        return FileLock(f"{self._file}.lock") if self._file else nullcontext()
+        return FileLock(f"{self.file}.lock") if self.file else nullcontext()
 
     def _experiment(self) -> str:
-        name = os.environ.get("MLFLOW_EXPERIMENT_NAME") or EXPERIMENT
+        name = experiment_name()
         if experiment := self.client.get_experiment_by_name(name):
             if experiment.lifecycle_stage != "active":
                 raise TrackingError(
                     f"The MLflow experiment '{name}' was deleted. Restore it, or set MLFLOW_EXPERIMENT_NAME."
                 )
             return str(experiment.experiment_id)
-        artifacts = self._file and self._file.parent / "artifacts"
+        artifacts = self.file and self.file.parent / "artifacts"
         if artifacts:
             make_private_folder(artifacts)
         return str(self.client.create_experiment(name, artifacts.as_uri() if artifacts else None))

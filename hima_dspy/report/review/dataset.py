@@ -108,7 +108,7 @@ def _usable_reviews(entry: Entry, choice: Choice) -> list[Review]:
 
 def _row(entry: Entry, reviews: Sequence[Review], choice: Choice) -> dict[str, Any]:
     given = [scores for review in reviews if (scores := review.scores(blind=choice.blind))]
-    scores, person = _settled(given, choice.settle), _table_id(entry.id)
+    scores, person = _settled(given, choice.settle), table_id(entry.id)
     is_blind = all(each == review.scores(blind=True) for each, review in zip(given, reviews, strict=True))
     return {
         "id": person,
@@ -132,7 +132,7 @@ def _settled(given: Sequence[Scores], settle: Settle | None) -> Scores:
     raise InputError(f"The raters differ on {', '.join(disputed)}. Let them agree, or pass --rater or --settle.")
 
 
-def _table_id(person: str) -> str:
+def table_id(person: str) -> str:
     """The id itself, unless a spreadsheet or a table's reader would take it for something else."""
     if _PLAIN_ID.fullmatch(person) and not _NO_ID.fullmatch(person):
         return person

@@ -1,0 +1,1 @@
+"""Erasing one participant from all that hima-dspy wrote."""

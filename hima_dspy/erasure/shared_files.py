@@ -1,0 +1,94 @@
+"""Files that hold many people: one person's rows are taken out, and what was fitted on them is named."""
+
+import csv
+import json
+import re
+from io import StringIO
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from hima_dspy.agents.tuning import TUNING_FILE
+from hima_dspy.core.errors import InputError
+from hima_dspy.erasure.sweep import Sweep
+from hima_dspy.ingest.turn_table import unguarded
+from hima_dspy.report.review.dataset import TABLE, table_id
+
+_SUMMARIES = ("results.json", "calibration.json", "optimization.json")
+_LISTS_OF_PEOPLE = ("failures", "risk_flagged")
+_SHARD = re.compile(r"\d+-of-\d+\.json")
+_CALIBRATOR_MARK, _MARK_WITHIN = b'"features_version"', 200
+_BYTE_ORDER_MARK = "\ufeff"
+
+
+def is_shared(name: str) -> bool:
+    return name.endswith("predictions.csv") or name in (*_SUMMARIES, TUNING_FILE)
+
+
+def clear_shared_file(path: Path, sweep: Sweep) -> None:
+    try:
+        if path.name.endswith("predictions.csv"):
+            _drop_rows(path, sweep, mark="rerun_of")
+        elif path.name == TABLE:
+            _drop_rows(path, sweep, mark="trace_note")
+        elif path.name in _SUMMARIES:
+            _drop_mentions(path, sweep)
+        elif path.parent.name == "shards" and _SHARD.fullmatch(path.name):
+            _drop_attempts(path, sweep)
+        elif path.name == TUNING_FILE:
+            _name_if_seen("prompt variant", path.parent, yaml.safe_load(path.read_bytes()), sweep)
+        elif path.suffix == ".json" and _starts_as_calibrator(path):
+            _name_if_seen("calibrator", path, json.loads(path.read_bytes()), sweep)
+    except (ValueError, LookupError, TypeError, AttributeError, csv.Error, yaml.YAMLError):
+        if any(person.encode() in path.read_bytes() for person in sweep.ids):
+            raise InputError("It may hold this person, and is not as hima-dspy wrote it. Edit or delete it.") from None
+
+
+def _drop_rows(path: Path, sweep: Sweep, mark: str) -> None:
+    """`mark` is a column that shows the table to be ours."""
+    text = path.read_bytes().decode()
+    header, *rows = csv.reader(StringIO(text.removeprefix(_BYTE_ORDER_MARK), newline=""))
+    if mark not in header:
+        raise ValueError
+    ids, column = sweep.ids | set(map(table_id, sweep.ids)), header.index("id")
+    kept = [row for row in rows if not (row and unguarded(row[column]) in ids)]
+    if kept != rows:
+        table = StringIO()
+        csv.writer(table, lineterminator="\r\n" if text.endswith("\r\n") else "\n").writerows([header, *kept])
+        sweep.rewrite(path, _BYTE_ORDER_MARK * text.startswith(_BYTE_ORDER_MARK) + table.getvalue())
+
+
+def _drop_mentions(path: Path, sweep: Sweep) -> None:
+    """Its figures are of the whole group, and stay."""
+
+    def without(value: Any, key: str = "") -> Any:
+        if isinstance(value, dict):
+            return {name: without(each, name) for name, each in value.items()}
+        if isinstance(value, list) and key in _LISTS_OF_PEOPLE:
+            return [each for each in value if (each["id"] if isinstance(each, dict) else each) not in sweep.ids]
+        return list(map(without, value)) if isinstance(value, list) else value
+
+    summary = json.loads(path.read_bytes())
+    if "format_version" in summary and (cleared := without(summary)) != summary:
+        sweep.rewrite(path, json.dumps(cleared, indent=1) + "\n")
+
+
+def _drop_attempts(path: Path, sweep: Sweep) -> None:
+    shard = json.loads(path.read_bytes())
+    kept = {
+        run: [each for each in attempts if each["outcome"]["id"] not in sweep.ids]
+        for run, attempts in shard["attempts"].items()
+    }
+    if kept != shard["attempts"]:
+        sweep.rewrite(path, json.dumps({**shard, "attempts": kept}) + "\n")
+
+
+def _starts_as_calibrator(path: Path) -> bool:
+    with path.open("rb") as file:
+        return _CALIBRATOR_MARK in file.read(_MARK_WITHIN)
+
+
+def _name_if_seen(kind: str, where: Path, stored: Any, sweep: Sweep) -> None:
+    if any(person["id"] in sweep.ids for person in stored["fitted"]["people"]):
+        sweep.name_fitted(kind, where)

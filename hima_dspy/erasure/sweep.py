@@ -1,0 +1,47 @@
+"""One pass of `forget`: whom it looks for, and what it did."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from hima_dspy.core.errors import HimaError
+from hima_dspy.core.files import write_private
+
+
+@dataclass
+class Sweep:
+    ids: frozenset[str]
+    """The spellings of one person's id."""
+    dry_run: bool = False
+    deleted: list[str] = field(default_factory=list)
+    edited: list[str] = field(default_factory=list)
+    fitted: list[dict[str, str]] = field(default_factory=list)
+    errors: list[str] = field(default_factory=list)
+
+    def delete(self, path: Path) -> None:
+        if str(path) in self.deleted:
+            return
+        with self.attempting(path):
+            if not self.dry_run:
+                shutil.rmtree(path) if path.is_dir() else path.unlink()
+            self.deleted.append(str(path))
+
+    def rewrite(self, path: Path, content: str) -> None:
+        if not self.dry_run:
+            write_private(path, content)
+        self.edited.append(str(path))
+
+    def name_fitted(self, kind: str, where: object) -> None:
+        self.fitted.append({"kind": kind, "where": str(where)})
+
+    @contextmanager
+    def attempting(self, where: object) -> Iterator[None]:
+        """One place that cannot be cleared never keeps the others from it."""
+        try:
+            yield
+        except OSError as error:
+            self.errors.append(f"{where}: {error.strerror or error}.")
+        except HimaError as error:
+            self.errors.append(f"{where}: {error}")

@@ -1,0 +1,145 @@
+import json
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+import hima_dspy
+from hima_dspy import UsageError, forget
+from hima_dspy.cli.main import main
+from hima_dspy.evaluation.call_cache import PROPOSALS, CallCache, StoredCall
+from tests.report.support import MODEL, assessed, rate, rows, timed
+from tests.support.cohort import cohort, grader
+from tests.support.files import write
+from tests.support.scripted import TRANSCRIPT, ScriptedEngine
+
+
+def holding(pattern, folder="."):
+    files = (file for file in Path(folder).rglob("*") if file.is_file())
+    return {file.as_posix() for file in files if re.search(pattern.encode(), file.read_bytes())}
+
+
+def contents():
+    return {file: file.read_bytes() for file in Path().rglob("*") if file.is_file()}
+
+
+def run(*arguments, **options):
+    return CliRunner().invoke(main, list(arguments), catch_exceptions=False, **options)
+
+
+def test_a_study_keeps_everyone_else_and_what_was_fitted_is_named():
+    people, lm = cohort(train=12, dev=3), grader().lm()
+    logged = {"model": lm, "log_text": True}
+    study = hima_dspy.evaluate(people, split="train", limit=4, out="study", save_traces=True, **logged)
+    hima_dspy.evaluate(people, split="train", limit=4, out="parts", shard="2/2", **logged)
+    fit = hima_dspy.calibrate(people, train_only=True, features="totals", regressors="ridge", model=lm, out="site")
+    hima_dspy.optimize(people, roles="somatic", budget=12, dev=False, out="tuned", **logged)
+    said = "zebracorn train3,"
+    assert {"mlruns/mlflow.db", "parts/shards/2-of-2.json"} <= holding(said)
+    kept = holding("zebracorn train1,")
+
+    result = forget("train3")
+
+    def outside_fitted(names):
+        return {name for name in names if not name.endswith(("optimized.yaml", "calibrator.json"))}
+
+    assert outside_fitted(holding(r"train3\b")) == {people}
+    assert (holding("zebracorn train1,"), result["errors"]) == (kept, [])
+    named = " ".join(each["where"] for each in result["fitted"])
+    assert all(each in named for each in ("site/calibrator.json", "tuned", fit["mlflow"]["model_uri"], "Optimize"))
+    for stored in ("study", study["mlflow"]["run_id"]):
+        assert hima_dspy.compare([stored])["runs"][0]["n"] == 3
+    assert (forget("train3")["deleted"], forget("dev0")["fitted"]) == ([], [])
+
+
+def test_results_are_found_from_another_folder_and_originals_are_kept(monkeypatch, server):
+    Path("study").mkdir(), Path("elsewhere").mkdir()
+    monkeypatch.chdir("study")
+    for person in ("p1", "p10"):
+        write(f"{person}.txt", TRANSCRIPT.replace("four", f"four {person}-said"))
+    run("assess", "p1.txt", "p10.txt", "--out", "../out", "--model", "hosted_vllm/m", "--api-base", server.url)
+    run("turns", "p1.txt", "--export", "../fixes")
+    for person in ("p1", "p10"):
+        rate("Rater A", person, MODEL, out="../out")
+    hima_dspy.export_reviews("../out", "../labels")
+    hima_dspy.assess("p1.txt", model=ScriptedEngine().lm(), cache="../own-cache").save("../elsewhere/x.trace.json")
+    monkeypatch.chdir("../elsewhere")
+    assert run("forget", "p1").exit_code == 0
+    assert holding(r"p1\b", "..") == {"../study/p1.txt"}
+    assert list(rows("../out/scores.csv")) == list(rows("../labels/reviewed.csv")) == ["p10"]
+
+
+def test_a_dry_run_lists_what_is_then_erased_and_changes_nothing():
+    assessed("p1"), assessed("p2")
+    before = contents()
+    listed = json.loads(run("forget", "p1", "--dry-run", "--json").stdout)
+    assert contents() == before
+    assert listed["deleted"] == forget("p1")["deleted"] != []
+
+
+@pytest.mark.parametrize(("answer", "left"), [("n", ["p1"]), ("y", [])])
+def test_a_terminal_asks_first(answer, left, monkeypatch):
+    assessed("p1")
+    monkeypatch.setattr("click.testing._NamedTextIOWrapper.isatty", lambda _: True)
+    assert "Would delete" in run("forget", "p1", input=f"{answer}\n").stderr
+    assert list(rows()) == left
+
+
+def test_only_spares_another_study_with_the_same_id():
+    assessed("p1", out="one"), assessed("p1", out="other")
+    forget("p1", "one", only=True)
+    assert (list(rows("one/scores.csv")), list(rows("other/scores.csv"))) == ([], ["p1"])
+
+
+@pytest.mark.parametrize("given", ["300", "300_P"])
+def test_a_corpus_id_is_known_in_each_spelling(given):
+    assessed("300"), assessed("300_P"), assessed("3000")
+    forget(given)
+    assert list(rows()) == ["3000"]
+
+
+@pytest.mark.parametrize("person", ["*", "..", "../out/p1", "p", "P1", "index", "own"])
+def test_an_id_is_never_a_pattern_or_a_path(person):
+    assessed("p1"), write("out/own.html", "<p>Mine</p>")
+    before = contents()
+    assert "Found nothing" in run("forget", person).stdout
+    assert contents() == before
+
+
+def test_a_bare_trace_gains_no_index_and_a_stale_index_is_cleared():
+    ScriptedEngine().assess(timed("p1")).save("bare/p1.trace.json")
+    assessed("p1")
+    for file in [*Path("out").rglob("p1.*")]:
+        file.unlink()
+    forget("p1")
+    assert (list(Path("bare").iterdir()), rows()) == ([], {})
+
+
+def test_proposals_and_half_written_files_go_too():
+    cache, call = (
+        CallCache(Path("cache")),
+        StoredCall(outputs={}, probabilities={}, refused=[], tokens=(0, 0), seconds=0),
+    )
+    for person in ("p1", "p2", PROPOSALS):
+        cache.put(person, "key", call)
+    write("out/.k3_x9a0b.partial", "I wake at four")
+    forget("p1")
+    assert [bool(cache.get(person, "key")) for person in ("p1", "p2", PROPOSALS)] == [False, True, False]
+    assert not holding("wake at four")
+
+
+def test_what_cannot_be_cleared_is_an_error_and_stops_nothing_else():
+    assessed("p1"), assessed("p1", out="moved")
+    shutil.rmtree("moved")
+    write("a.predictions.csv", "id;gold_total;total\np1;3;4\n")
+    result = run("forget", "p1")
+    assert (result.exit_code, rows()) == (1, {})
+    assert "a.predictions.csv: It may hold this person" in result.stderr and "moved" in result.stderr
+
+
+@pytest.mark.parametrize(("arguments", "options"), [([" "], {}), (["p1", "p2"], {}), (["p1"], {"only": True})])
+def test_a_wrong_call_is_refused(arguments, options):
+    with pytest.raises(UsageError):
+        forget(*arguments, **options)
