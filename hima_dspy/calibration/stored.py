@@ -1,6 +1,5 @@
 """A calibrator as it is stored: JSON with plain coefficients, and no code, words or labels."""
 
-import json
 from pathlib import Path
 from typing import Literal, Self
 
@@ -12,6 +11,7 @@ from hima_dspy.calibration.features import FEATURES_VERSION
 from hima_dspy.calibration.scale import Label, Scale, Target
 from hima_dspy.calibration.uncertainty import Uncertainty
 from hima_dspy.core.errors import UsageError
+from hima_dspy.core.files import parse_json
 from hima_dspy.core.fitted import Fitted
 from hima_dspy.core.frozen import Frozen, explain, fingerprint
 from hima_dspy.core.method import Method
@@ -77,7 +77,7 @@ class StoredCalibrator(Frozen):
             file = next((path / place for place in _PLACES if (path / place).is_file()), path)
             if file.is_dir():
                 raise UsageError(f"{name} holds no {FILE_NAME}. Give what 'hima-dspy calibrate' wrote.")
-            content = json.loads(file.read_bytes())
+            content = parse_json(file.read_bytes())
         except OSError as error:
             raise UsageError(f"Cannot open the calibrator {name}: {error.strerror}.") from None
         except ValueError:

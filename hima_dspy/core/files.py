@@ -1,10 +1,20 @@
-"""Writing files that hold interview text."""
+"""Reading stored files, and writing those that hold interview text."""
 
+import json
 import os
 import tempfile
 from pathlib import Path
+from typing import Any
 
 from hima_dspy.core.errors import UsageError
+
+
+def parse_json(content: bytes) -> Any:
+    """Any damage is a `ValueError`."""
+    try:
+        return json.loads(content)
+    except RecursionError:
+        raise ValueError("nested too deeply") from None
 
 
 def make_private_folder(folder: Path) -> None:

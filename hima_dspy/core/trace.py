@@ -1,6 +1,5 @@
 """The evidence trace: every step from transcript to scores, checked again whenever it is loaded."""
 
-import json
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -8,7 +7,7 @@ from pydantic import Field, ValidationError, model_validator
 
 from hima_dspy.core.errors import TraceError
 from hima_dspy.core.evidence import Bundle, Link, Probability, Quote, Rejection, RiskFlag, records_by_item
-from hima_dspy.core.files import write_private
+from hima_dspy.core.files import parse_json, write_private
 from hima_dspy.core.frozen import Frozen, explain
 from hima_dspy.core.interview import Interview
 from hima_dspy.core.judgment import Amendment, Finding, Judgment, Revision, ScoreChange, revised, score_changes
@@ -94,7 +93,7 @@ class Trace(Frozen):
     @classmethod
     def load(cls, path: str | Path) -> Self:
         try:
-            stored = json.loads(Path(path).read_bytes())
+            stored = parse_json(Path(path).read_bytes())
         except OSError as error:
             raise TraceError(f"{path}: cannot open the file: {error.strerror}.") from None
         except ValueError:

@@ -1,6 +1,5 @@
 """Walking folders for a person's own files and cache entries."""
 
-import json
 import os
 import re
 from collections.abc import Iterable, Sequence
@@ -8,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from hima_dspy.core.errors import InputError
+from hima_dspy.core.files import parse_json
 from hima_dspy.core.frozen import fingerprint
 from hima_dspy.erasure.shared_files import clear_shared_file
 from hima_dspy.erasure.sweep import Sweep
@@ -97,7 +97,7 @@ def _clear_results(results: Folder, person: str, sweep: Sweep) -> None:
 
 def _is_of(trace: Path, sweep: Sweep) -> bool:
     with suppress(OSError, ValueError, KeyError, TypeError):
-        return json.loads(trace.read_bytes())["interview"]["id"] in sweep.ids
+        return parse_json(trace.read_bytes())["interview"]["id"] in sweep.ids
     return False
 
 

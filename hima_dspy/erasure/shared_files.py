@@ -11,6 +11,7 @@ import yaml
 
 from hima_dspy.agents.tuning import TUNING_FILE
 from hima_dspy.core.errors import InputError
+from hima_dspy.core.files import parse_json
 from hima_dspy.erasure.sweep import Sweep
 from hima_dspy.ingest.turn_table import unguarded
 from hima_dspy.report.review.dataset import TABLE, table_id
@@ -39,7 +40,7 @@ def clear_shared_file(path: Path, sweep: Sweep) -> None:
         elif path.name == TUNING_FILE:
             _name_if_seen("prompt variant", path.parent, yaml.safe_load(path.read_bytes()), sweep)
         elif path.suffix == ".json" and _starts_as_calibrator(path):
-            _name_if_seen("calibrator", path, json.loads(path.read_bytes()), sweep)
+            _name_if_seen("calibrator", path, parse_json(path.read_bytes()), sweep)
     except (ValueError, LookupError, TypeError, AttributeError, csv.Error, yaml.YAMLError):
         if any(person.encode() in path.read_bytes() for person in sweep.ids):
             raise InputError("It may hold this person, and is not as hima-dspy wrote it. Edit or delete it.") from None
@@ -69,13 +70,13 @@ def _drop_mentions(path: Path, sweep: Sweep) -> None:
             return [each for each in value if (each["id"] if isinstance(each, dict) else each) not in sweep.ids]
         return list(map(without, value)) if isinstance(value, list) else value
 
-    summary = json.loads(path.read_bytes())
+    summary = parse_json(path.read_bytes())
     if "format_version" in summary and (cleared := without(summary)) != summary:
         sweep.rewrite(path, json.dumps(cleared, indent=1) + "\n")
 
 
 def _drop_attempts(path: Path, sweep: Sweep) -> None:
-    shard = json.loads(path.read_bytes())
+    shard = parse_json(path.read_bytes())
     kept = {
         run: [each for each in attempts if each["outcome"]["id"] not in sweep.ids]
         for run, attempts in shard["attempts"].items()

@@ -1,6 +1,5 @@
 """What `compare` is given: prediction files, folders of them, and MLflow runs."""
 
-import json
 import re
 from collections.abc import Sequence
 from contextlib import suppress
@@ -10,6 +9,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from hima_dspy.core.errors import InputError, UsageError
+from hima_dspy.core.files import parse_json
 from hima_dspy.evaluation.comparison import TRAIN_SPLIT
 from hima_dspy.evaluation.outcomes import NOT_STATED, Run, paired
 from hima_dspy.evaluation.predictions import SUFFIX, read_predictions
@@ -65,7 +65,7 @@ def _files(source: str) -> list[tuple[str, bytes]]:
 def stored_summary(folder: Path) -> dict[str, Any]:
     """Empty unless we wrote results there."""
     with suppress(OSError, ValueError):
-        summary = json.loads((folder / SUMMARY_FILE).read_bytes())
+        summary = parse_json((folder / SUMMARY_FILE).read_bytes())
         if isinstance(summary, dict) and {"runs", "reference", "floor", "dataset"} <= summary.keys():
             return summary
     return {}

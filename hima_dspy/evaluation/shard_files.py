@@ -1,12 +1,11 @@
 """Finished shards on a shared file system. Each task writes one file of its own, so none needs a lock."""
 
-import json
 import os
 from pathlib import Path
 from typing import Literal
 
 from hima_dspy.core.errors import InputError
-from hima_dspy.core.files import write_private
+from hima_dspy.core.files import parse_json, write_private
 from hima_dspy.core.frozen import Frozen
 from hima_dspy.evaluation.runner import Attempt
 from hima_dspy.evaluation.shard import Shard
@@ -63,7 +62,7 @@ class ShardFolder:
 
     def _read_file(self, file: Path) -> StoredShard:
         try:
-            content = json.loads(file.read_bytes())
+            content = parse_json(file.read_bytes())
             version = content.get("format_version") if isinstance(content, dict) else None
             if isinstance(version, int) and version > FORMAT_VERSION:
                 raise InputError(f"A later version of hima-dspy wrote {file}. Upgrade to read it.")

@@ -13,7 +13,7 @@ from hima_dspy.ingest.labels import could_be_name, is_name
 from hima_dspy.ingest.segments import name_speakers
 from hima_dspy.ingest.speech import Utterance
 
-_CLOCK = r"(?:\d+:)?\d{1,2}:\d{1,2}(?:[.,]\d{1,3})?"
+_CLOCK = r"(?:\d{1,6}:)?\d{1,2}:\d{1,2}(?:[.,]\d{1,3})?"
 # Google Meet's SBV has a comma for the arrow.
 _TIMING = re.compile(rf"^[ \t]*({_CLOCK})(?:[ \t]*-->[ \t]*|(?<=\.\d{{3}}),)({_CLOCK})(?:[ \t].*)?$", re.MULTILINE)
 _BROKEN_TIMING = re.compile(r"\d+:\d[\d:.,]* *-+>.*|.*--> *\d+:\d.*")

@@ -39,7 +39,7 @@ def read_chat(text: str) -> list[Utterance]:
     utterances = []
     for said, line in zip(spoken, main_lines, strict=True):
         # The parser reports only the first of an utterance's time marks.
-        times = [int(time) / 1000 for bullet in _BULLET.findall(line) for time in bullet]
+        times = [float(time) / 1000 for bullet in _BULLET.findall(line) for time in bullet]
         words = re.sub(r"\s+([,.?!])", r"\1", _NOT_SPEECH.sub("", said.audible or ""))
         speaker = str(said.participant)
         start, end = (times[0], times[-1]) if times else (None, None)

@@ -1,7 +1,9 @@
 """Bounds on input, far above real use: ten hours of talk is about 100,000 words in 10,000 turns."""
 
 import zipfile
+from collections.abc import Iterable
 from io import BytesIO
+from math import isfinite
 
 from hima_dspy.core.errors import InputError
 
@@ -29,6 +31,11 @@ def check_speech(characters: int) -> None:
         raise InputError(
             f"There are more than {MAX_SPEECH_CHARACTERS:,} characters, which is the limit. Split the file."
         )
+
+
+def check_times(times: Iterable[float | None]) -> None:
+    if not all(time is None or isfinite(time) for time in times):
+        raise InputError("A turn's time is not a finite number, so the file is damaged. Export it again.")
 
 
 def office_members(content: bytes) -> list[str]:

@@ -9,7 +9,8 @@ from hima_dspy.core.text import words
 from hima_dspy.ingest.datasets.archives import is_archive, read_transcript_member
 from hima_dspy.ingest.decoding import read_bytes
 from hima_dspy.ingest.formats import read_content
-from hima_dspy.ingest.limits import check_speech, check_turns
+from hima_dspy.ingest.language import language_warnings
+from hima_dspy.ingest.limits import check_speech, check_times, check_turns
 from hima_dspy.ingest.roles import role_in_name, settle_roles
 from hima_dspy.ingest.sources import Source, speaker_of
 from hima_dspy.ingest.speech import Transcript, Utterance, some_of, tidy
@@ -60,6 +61,7 @@ def to_interview(
 ) -> Interview:
     check_turns(len(transcript.utterances))
     check_speech(sum(len(said.text) for said in transcript.utterances))
+    check_times(time for said in transcript.utterances for time in (said.start, said.end))
     warnings = list(transcript.warnings)
     everything = [replace(said, speaker=tidy(said.speaker), text=tidy(said.text)) for said in transcript.utterances]
     if names_speakers(everything):
@@ -72,6 +74,7 @@ def to_interview(
         raise InputError("The participant says nothing, so there is nothing to score.")
     if not any(said.role == "interviewer" for said in spoken):
         warnings.append("No interviewer speaks, so the answers are read without their questions.")
+    warnings += language_warnings(" ".join(said.text for said in spoken if said.role == "participant"))
     turns = [
         Turn(
             role=said.role or "other",

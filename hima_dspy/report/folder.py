@@ -1,6 +1,5 @@
 """A results folder: where each person's files lie, and what they hold."""
 
-import json
 import os
 import re
 from collections.abc import Callable
@@ -12,7 +11,7 @@ from typing import TypeVar
 from filelock import FileLock
 
 from hima_dspy.core.errors import HimaError, InputError, TraceError, UsageError
-from hima_dspy.core.files import write_private
+from hima_dspy.core.files import parse_json, write_private
 from hima_dspy.core.frozen import fingerprint
 from hima_dspy.core.trace import Trace
 from hima_dspy.report.records import Calibration, Clip, Estimate, Failure, Failures, RiskQuote, Sound
@@ -175,4 +174,4 @@ def _load_trace(path: Path, *_version_of_file: int) -> tuple[Trace, str]:
         content, trace = path.read_bytes(), Trace.load(path)
         # Another process may have replaced the file between the two reads.
         if path.read_bytes() == content:
-            return trace, fingerprint(json.loads(content))
+            return trace, fingerprint(parse_json(content))

@@ -1,6 +1,5 @@
 """What a results folder keeps besides traces, so that its pages can be written again with no model."""
 
-import json
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal, Self
@@ -8,7 +7,7 @@ from typing import Literal, Self
 from pydantic import AwareDatetime, ConfigDict, ValidationError
 
 from hima_dspy.core.errors import InputError
-from hima_dspy.core.files import write_private
+from hima_dspy.core.files import parse_json, write_private
 from hima_dspy.core.frozen import Frozen, explain
 from hima_dspy.core.phq8 import Item
 
@@ -30,7 +29,7 @@ class Stored(Frozen):
     def parse(cls, content: bytes, path: Path) -> Self:
         remedy = "Restore it from a backup, or delete it."
         try:
-            stored = json.loads(content)
+            stored = parse_json(content)
         except ValueError:
             raise InputError(f"{path}: this is not valid JSON. {remedy}") from None
         version = stored.get("format_version") if isinstance(stored, dict) else None

@@ -53,7 +53,7 @@ def read_labels(person: str, name: str, table: Table, row: Row, columns: LabelCo
         if column is None or is_blank(row[column]):
             return None
         value = read_number(row[column]) if value is None else value
-        if value is not None and value == int(value) and 0 <= value <= highest:
+        if value is not None and 0 <= value <= highest and value == int(value):
             return int(value)
         # Text in the wrong column may be speech, so only a number is shown.
         shown = "text" if value is None else f"{value:g}"
