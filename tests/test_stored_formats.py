@@ -1,11 +1,14 @@
 """Files as each format stored them must keep opening whole. The fixtures are invented."""
 
+import json
+import shutil
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
 from hima_dspy import Trace, UsageError, load_calibrator, read_interview
+from hima_dspy.evaluation.call_cache import CallCache
 from hima_dspy.evaluation.predictions import predictions_csv, read_predictions
 from hima_dspy.ingest.audio.cache import StageCache
 from hima_dspy.ingest.audio.hearing import Hearing
@@ -14,9 +17,11 @@ from hima_dspy.ingest.export import turns_csv
 from hima_dspy.ingest.reader import read_transcript
 from hima_dspy.ingest.sources import Source
 from tests.support.files import ROOT
+from tests.support.scripted import ScriptedEngine, interview
 
 FORMAT_1 = ROOT / "tests" / "fixtures" / "format-1"
 FORMAT_2 = ROOT / "tests" / "fixtures" / "format-2"
+ONE_EXCHANGE = "Interviewer: How do you sleep?\nParticipant: Well, let me think. I wake at four every night.\n"
 
 
 def test_exported_turns():
@@ -41,6 +46,15 @@ def test_cached_speech():
     cache = StageCache(FORMAT_1 / "cache", "visit", ["invented"])
     hearing = Hearing(None, SimpleNamespace(whisper_build=lambda: "invented"), cache, None)
     assert [(word.text, word.start) for word in recognise(hearing, *hearing.layout.tracks).words] == [("Yes.", 1.2)]
+
+
+def test_cached_groundings_and_calls_spare_the_model():
+    shutil.copytree(FORMAT_1 / "cache", "stored")
+    model, read = ScriptedEngine(), interview(ONE_EXCHANGE)
+    assert (model.assess(read, cache="stored").total, model.calls_to("grounding")) == (3, [])
+    (entry,) = Path("stored/calls").rglob("*.json")
+    stored = CallCache(Path("stored")).get("p01", entry.stem)
+    assert json.loads(stored.model_dump_json()) == json.loads(entry.read_bytes())
 
 
 def test_predictions():

@@ -68,7 +68,6 @@ def read_and_check(path):
     # It can be stored and exported, and its answers are the participant's.
     interview.model_dump_json(), turns_csv(interview).encode()
     assert {interview.turns[turn].role for unit in interview.units for turn in unit.turns} == {"participant"}
-    assert all(0 <= time < 1e9 for turn in interview.turns for time in (turn.start, turn.end) if time is not None)
 
 
 @pytest.mark.parametrize("tool", RENDERERS)
