@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from hima_dspy.cli.progress import study_progress
-from hima_dspy.cli.results import draw, note_flags_and_run, reporting_errors, some_ids
-from hima_dspy.cli.terminal import note, print_json, route_logs
+from hima_dspy.cli.results import draw, note_flags_and_run, some_ids
+from hima_dspy.cli.terminal import note, print_json, reporting_errors, route_logs
 from hima_dspy.evaluation.api import compare, evaluate
 from hima_dspy.evaluation.optimization.api import evaluate_optimized
 from hima_dspy.evaluation.tables import Summary, Table, tables_of

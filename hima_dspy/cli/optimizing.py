@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from hima_dspy.cli.progress import study_progress
-from hima_dspy.cli.results import draw, note_flags_and_run, reporting_errors
-from hima_dspy.cli.terminal import console, note, print_json, printable, route_logs
+from hima_dspy.cli.results import draw, note_flags_and_run
+from hima_dspy.cli.terminal import console, note, print_json, printable, reporting_errors, route_logs
 from hima_dspy.evaluation.optimization.api import optimize
 from hima_dspy.evaluation.tables import HEADINGS, UNDEFINED, Summary, Table
 

@@ -1,15 +1,12 @@
 """How the commands that run on a data set print tables, notes and errors."""
 
-import sys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 
 from rich import box
 from rich.table import Table as RichTable
 from rich.text import Text
 
 from hima_dspy.cli.terminal import console, note, printable
-from hima_dspy.core.errors import HimaError, UsageError
 from hima_dspy.evaluation.tables import Summary, Table
 
 MAX_IDS_SHOWN = 20
@@ -21,17 +18,6 @@ def note_flags_and_run(flagged: Sequence[str], tracked: Summary | None) -> None:
         note(f"Risk flags were raised for {people}. 'evaluate --save-traces' shows the words.")
     if tracked:
         note(f"Logged as MLflow run {tracked['run_id']}. To see it: mlflow ui --backend-store-uri {tracked['uri']}")
-
-
-@contextmanager
-def reporting_errors() -> Iterator[None]:
-    try:
-        yield
-    except UsageError:
-        raise
-    except HimaError as error:
-        note(f"Error: {error}")
-        sys.exit(1)
 
 
 def draw(table: Table) -> None:

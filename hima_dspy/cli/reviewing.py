@@ -3,8 +3,8 @@
 import signal
 import sys
 import time
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,13 +13,13 @@ from rich import box
 from rich.table import Table
 
 from hima_dspy import reporting
-from hima_dspy.cli.terminal import console, note, print_json, printable, route_logs
-from hima_dspy.core.errors import HimaError, UsageError
+from hima_dspy.cli.terminal import console, note, print_json, printable, reporting_errors, route_logs
+from hima_dspy.core.errors import UsageError
 from hima_dspy.report.review.dataset import Settle
 
 
 def run_report(folder: Path, *, json: bool, **options: Any) -> None:
-    with _ending_on_error():
+    with reporting_errors():
         result = reporting.rebuild_reports(folder, **options)
     for each in result["errors"]:
         note(f"Error: {each['error']}")
@@ -50,7 +50,7 @@ def run_review(
     if agreement and export_to:
         raise UsageError("Give --agreement or --export, not both.")
     if export_to:
-        with _ending_on_error():
+        with reporting_errors():
             exported = reporting.export_reviews(
                 folder, export_to, rater=rater, blind=blind, settle=settle, earlier=earlier, split=export_split
             )
@@ -135,14 +135,3 @@ def _agreement_table(pairs: list[Mapping[str, Any]]) -> Table:
 
 def _say(text: str) -> None:
     console().print(printable(text), soft_wrap=True)
-
-
-@contextmanager
-def _ending_on_error() -> Iterator[None]:
-    try:
-        yield
-    except UsageError:
-        raise
-    except HimaError as error:
-        note(f"Error: {error}")
-        sys.exit(1)

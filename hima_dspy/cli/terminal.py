@@ -11,6 +11,8 @@ import click
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
+from hima_dspy.core.errors import HimaError, UsageError
+
 # Wide enough for a quote when output goes to a file or a pipe.
 PIPED_WIDTH = 110
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
@@ -32,6 +34,17 @@ def printable(text: str) -> str:
 
 def note(message: str) -> None:
     console(stderr=True).print(printable(message), soft_wrap=True)
+
+
+@contextmanager
+def reporting_errors() -> Iterator[None]:
+    try:
+        yield
+    except UsageError:
+        raise
+    except HimaError as error:
+        note(f"Error: {error}")
+        sys.exit(1)
 
 
 def print_json(value: object, indent: int | None = None) -> None:
