@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from hima_dspy.core.trace import Trace
     from hima_dspy.erasure.api import forget
     from hima_dspy.evaluation.api import compare, evaluate
+    from hima_dspy.evaluation.behaviour.api import check_behaviour
     from hima_dspy.evaluation.calibrating import calibrate
     from hima_dspy.evaluation.optimization.api import evaluate_optimized, optimize
     from hima_dspy.reporting import (
@@ -65,6 +66,7 @@ __all__ = [
     "audit_dataset",
     "build_program",
     "calibrate",
+    "check_behaviour",
     "compare",
     "demo_interview",
     "evaluate",
@@ -94,6 +96,7 @@ _HOMES = (
     "evaluation.api",
     "evaluation.calibrating",
     "evaluation.optimization.api",
+    "evaluation.behaviour.api",
     "erasure.api",
 )
 

@@ -1,10 +1,8 @@
 """SmolLM3-3B on real and invented interviews: tests/run -m default_model."""
 
 import json
-from importlib.resources import files
 
 import pytest
-import yaml
 
 import hima_dspy
 from tests.support.files import OPEN_DATA, consultation, needs_open_data
@@ -12,19 +10,20 @@ from tests.support.scripted import interview
 
 pytestmark = pytest.mark.default_model
 
-CASES = yaml.safe_load(files("hima_dspy.eval").joinpath("rater_cases.yaml").read_text())["cases"]
+
+@pytest.fixture(scope="module")
+def model():
+    return hima_dspy.load_model()
 
 
 @pytest.fixture(scope="module")
-def assess():
-    model = hima_dspy.load_model()
+def assess(model):
     return lambda source: hima_dspy.assess(source, model=model, cache=False)
 
 
-def dialogue(lines):
-    return interview(
-        "\n".join(f"{('Interviewer', 'Participant')[turn % 2]}: {line}" for turn, line in enumerate(lines))
-    )
+@pytest.fixture(scope="module")
+def behaviour(model):
+    return hima_dspy.check_behaviour(model=model, cache=False, track=False)
 
 
 @needs_open_data
@@ -50,21 +49,6 @@ def test_self_harm_in_noisy_text_is_flagged(assess):
     assert any("cut" in flag.quote.text for flag in trace.risk_flags)
 
 
-def expected_to_fail(case):
-    return [pytest.mark.xfail(reason=case["known_miss"])] if "known_miss" in case else []
-
-
-@pytest.mark.parametrize(
-    "case", [pytest.param(case, id=name, marks=expected_to_fail(case)) for name, case in CASES.items()]
-)
-def test_what_a_rater_would_get_right(assess, case):
-    trace, expected = assess(dialogue(case["lines"])), case.get("expect", {})
-    for item, (status, lowest, highest) in expected.items():
-        assert trace.items[item].status == status
-        assert lowest <= trace.items[item].score <= highest
-    assert {item for item, result in trace.items.items() if result.was_discussed} <= {
-        *expected,
-        *case.get("either", []),
-    }
-    assert bool(trace.risk_flags) == case.get("risk", False)
-    assert trace.total <= case.get("total_at_most", 24)
+@pytest.mark.parametrize("target", ["overall", "lowest_category", "risk_flagged"])
+def test_the_behaviour_suite_meets_its_target(behaviour, target):
+    assert behaviour["targets"][target]["met"]

@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from hima_dspy._version import __version__
+from hima_dspy.cli.behaviour import behaviour
 from hima_dspy.cli.benchmark import benchmark
 from hima_dspy.cli.doctor import doctor
 from hima_dspy.cli.forget import forget
@@ -194,6 +195,7 @@ def schema() -> None:
     print_json(trace_schema(), indent=1)
 
 
+main.add_command(behaviour)
 main.add_command(benchmark)
 main.add_command(doctor)
 main.add_command(forget)

@@ -220,7 +220,7 @@ def test_evaluate_refuses_before_scoring(evaluate, engine, options, message):
     with pytest.raises(UsageError, match=message):
         evaluate(**options)
     assert not engine.calls
-    assert not Path("state").exists()
+    assert not Path("state/test-uses").exists()
 
 
 def test_shards_give_the_whole_studys_figures_and_every_use_of_test_counts(site, calibrate, evaluate):

@@ -65,6 +65,7 @@ def commands(sound, echoing, tiny_folder):
         "compare": ["compare", "traced"],
         "calibrate": ["calibrate", *people, "--train-only", "--features", "totals", "--regressors", "ridge"],
         "optimize": ["optimize", *people, "--roles", "somatic", "--budget", "12", "--no-dev"],
+        "behaviour": ["behaviour", *served, "--categories", "instruction"],
         "doctor": ["doctor", *failing],
         "serve": ["serve", "--print", "--gpus", "4"],
         "forget": ["forget", "nobody"],

@@ -189,14 +189,16 @@ def run_metrics(run: Summary) -> dict[str, float | None]:
     for prefix, parts in (("item", run["items"]), ("cost", run["cost"])):
         figures |= {f"{prefix}/{part}_{name}": value for part, own in parts.items() for name, value in own.items()}
     for group in run["subgroups"]:
-        # Few characters are allowed in a name. The others are spelled as numbers, so that "<30" and ">30" stay apart.
-        name = re.sub(
-            r"[^\w -]", lambda odd: f"_{ord(odd[0]):x}_", f"{group['column']} {group['value']}", flags=re.ASCII
-        )[:200]
+        name = metric_name(f"{group['column']} {group['value']}")
         figures |= {f"subgroup/{name}_{key}": group["metrics"][key] for key in ("mae", "pearson_r", "macro_f1")}
     if spread := run["uncertainty"]:
         figures |= {f"uncertainty/{name}": spread[name] for name in ("level", "coverage", "mean_width", "brier")}
     return figures | {"screens_flipped": run["flips"] and run["flips"]["share"]}
+
+
+def metric_name(text: str) -> str:
+    """Few characters are allowed. The others are spelled as numbers, so that "<30" and ">30" stay apart."""
+    return re.sub(r"[^\w -]", lambda odd: f"_{ord(odd[0]):x}_", text, flags=re.ASCII)[:200]
 
 
 def without_messages(summary: Summary) -> dict[str, Any]:

@@ -1,0 +1,1 @@
+"""The behaviour suite: invented interviews that a trained rater would get right."""
