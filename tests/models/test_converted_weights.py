@@ -68,6 +68,14 @@ def test_weights_arranged_for_another_processor_are_not_used(logits, conversions
     assert torch.equal(logits(tmp_path / "store"), logits(None))
 
 
+def test_weights_rounded_for_another_processor_are_not_used(logits, conversions, tmp_path, monkeypatch):
+    logits(tmp_path / "store")
+    count, other = len(conversions), not int8.needs_limited_pairs()
+    monkeypatch.setattr(converted, "needs_limited_pairs", lambda: other)
+    logits(tmp_path / "store")
+    assert len(conversions) == 2 * count
+
+
 def test_a_store_that_cannot_be_written_costs_only_time(logits, tmp_path, caplog):
     (tmp_path / "file").touch()
     assert torch.equal(logits(tmp_path / "file" / "store"), logits(None))

@@ -1,11 +1,15 @@
 """Our forward pass against stock transformers."""
 
+import os
+import subprocess
+import sys
+
 import pytest
 import torch
 import transformers
 
 from hima_dspy import ModelError, UsageError
-from hima_dspy.models.embedded import attention, int8, tree
+from hima_dspy.models.embedded import attention, int8, placement, tree
 from hima_dspy.models.embedded.chat import ChatFormat
 from hima_dspy.models.embedded.engine import Engine
 from hima_dspy.models.embedded.placement import Placement, choose_placement
@@ -65,6 +69,23 @@ def test_int8_is_close_to_float_and_ignores_the_rest_of_the_batch(use_kernel, mo
     assert torch.equal(layer(inputs)[:1], layer(inputs[:1]))
 
 
+WITHOUT_VNNI = """
+import torch
+from hima_dspy.models.embedded import int8
+assert int8.needs_limited_pairs()
+torch.manual_seed(0)
+weight, inputs = torch.randn(300, 512), torch.randn(40, 512)
+whole, scale = int8.quantise_rows(weight, limit_pairs=True)
+rows, row_scale = int8.quantise_rows(inputs)
+torch.testing.assert_close(int8.Int8Linear([int8.quantise(weight)])(inputs), rows @ whole.T * scale.T * row_scale)
+"""
+
+
+@pytest.mark.skipif(not torch.cpu.get_capabilities().get("avx2"), reason="needs an x86 processor")
+def test_int8_products_do_not_saturate_without_vnni():
+    subprocess.run([sys.executable, "-c", WITHOUT_VNNI], env={**os.environ, "ONEDNN_MAX_CPU_ISA": "AVX2"}, check=True)
+
+
 def test_a_few_huge_channels_do_not_coarsen_the_rest(monkeypatch):
     torch.manual_seed(0)
     weight, inputs = torch.randn(300, 512), torch.randn(6, 512)
@@ -88,8 +109,10 @@ def test_a_prompt_may_end_inside_one_that_was_read_before(tmp_path):
         torch.testing.assert_close(ours, stock(torch.tensor([prompt])).logits[0, -1], atol=1e-3, rtol=1e-3)
 
 
-def test_answers_cached_with_the_former_rounding_are_not_reused():
-    assert INT8.build_of("abc") == "abc.2-cpu-int8"
+@pytest.mark.parametrize(("limits_pairs", "build"), [(False, "abc.2-cpu-int8"), (True, "abc.2p-cpu-int8")])
+def test_answers_cached_with_another_rounding_are_not_reused(limits_pairs, build, monkeypatch):
+    monkeypatch.setattr(placement, "needs_limited_pairs", lambda: limits_pairs)
+    assert INT8.build_of("abc") == build
     assert FLOAT.build_of("abc") == "abc-cpu-float32"
 
 

@@ -12,7 +12,7 @@ from platformdirs import user_cache_path
 
 from hima_dspy.core.files import write_private
 from hima_dspy.models.embedded.heap import release_freed_memory
-from hima_dspy.models.embedded.int8 import Int8Matrix, arranged, quantise
+from hima_dspy.models.embedded.int8 import Int8Matrix, arranged, needs_limited_pairs, quantise
 
 logger = logging.getLogger(__name__)
 
@@ -83,7 +83,8 @@ def _read(path: Path, blank: torch.Tensor, rows: int, width: int) -> Int8Matrix 
 def _arrangement(blank: torch.Tensor) -> str:
     """Processors arrange weights differently, and several may share one home folder."""
     layout = torch.ops.mkldnn._get_mkldnn_serialized_md(blank).tolist() if blank.is_mkldnn else blank.stride()
-    return xxhash.xxh3_64_hexdigest(repr((torch.__version__, blank.shape, layout)).encode())
+    name = xxhash.xxh3_64_hexdigest(repr((torch.__version__, blank.shape, layout)).encode())
+    return f"{name}-pairs" if needs_limited_pairs() else name
 
 
 def _checksum(matrix: Int8Matrix) -> bytes:

@@ -34,12 +34,21 @@ def _mixed(matrix: torch.Tensor) -> torch.Tensor:
     return _hadamard(size)(matrix.reshape(-1, size)).view(matrix.shape)
 
 
-def quantise_rows(matrix: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-    """Return the mixed rows as whole numbers in [-127, 127], still as floats, and one scale per row."""
+def quantise_rows(matrix: torch.Tensor, limit_pairs: bool = False) -> tuple[torch.Tensor, torch.Tensor]:
+    """Return the mixed rows as whole numbers in [-127, 127], still as floats, and one scale per row.
+
+    With `limit_pairs`, no even column and the next add up to more than 128 in size.
+    """
     mixed = _mixed(matrix)
-    largest = torch.maximum(mixed.amax(dim=-1, keepdim=True), -mixed.amin(dim=-1, keepdim=True))
+    largest = _largest(mixed)
+    if limit_pairs:
+        largest = torch.maximum(largest, _largest(mixed[:, :-1:2] + mixed[:, 1::2]))
     scale = largest.clamp_min_(1e-12) / LEVELS
     return mixed.div_(scale).round_(), scale
+
+
+def _largest(rows: torch.Tensor) -> torch.Tensor:
+    return torch.maximum(rows.amax(dim=-1, keepdim=True), -rows.amin(dim=-1, keepdim=True))
 
 
 def _pack(weight: torch.Tensor) -> torch.Tensor:
@@ -65,15 +74,25 @@ def _packed_product(unsigned: torch.Tensor, packed: torch.Tensor, scale: torch.T
 
 
 @cache
-def has_exact_int8_kernel() -> bool:
-    """Try oneDNN at full range: some builds lack it, and CPUs without VNNI saturate silently."""
+def _is_exact_for(pair: tuple[int, int]) -> bool:
+    """Try oneDNN on the largest inputs, with these two weights in turn."""
     width = 256
-    weight = torch.full((64, width), LEVELS, dtype=torch.int8)
+    weight = torch.tensor(pair, dtype=torch.int8).repeat(64, width // 2)
     try:
         product = _packed_product(_unsigned(torch.full((32, width), LEVELS)), _pack(weight), torch.ones(64))
     except (AttributeError, RuntimeError):
         return False
-    return bool((product == LEVELS * LEVELS * width).all())
+    return bool((product == LEVELS * sum(pair) * width // 2).all())
+
+
+def has_exact_int8_kernel() -> bool:
+    """Some builds of PyTorch lack it."""
+    return _is_exact_for((LEVELS, 1))
+
+
+def needs_limited_pairs() -> bool:
+    """x86 CPUs without VNNI add each two neighbouring products in 16 bits, and saturate silently."""
+    return has_exact_int8_kernel() and not _is_exact_for((LEVELS, LEVELS))
 
 
 def arranged(whole: torch.Tensor) -> torch.Tensor:
@@ -94,7 +113,7 @@ def quantise(weight: torch.Tensor) -> Int8Matrix:
     # In slices, so that a large layer never exists whole in float32.
     for start in range(0, len(weight), SLICE_ROWS):
         rows = slice(start, start + SLICE_ROWS)
-        whole[rows], scale = quantise_rows(weight[rows].float())
+        whole[rows], scale = quantise_rows(weight[rows].float(), needs_limited_pairs())
         scales[rows] = scale.flatten()
     return Int8Matrix(arranged(whole), scales, weight.shape[1])
 

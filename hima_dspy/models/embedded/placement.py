@@ -7,6 +7,7 @@ from pathlib import Path
 import torch
 
 from hima_dspy.core.errors import ModelError, UsageError
+from hima_dspy.models.embedded.int8 import needs_limited_pairs
 
 logger = logging.getLogger(__name__)
 
@@ -22,7 +23,9 @@ class Placement:
 
     def build_of(self, checkpoint: str) -> str:
         """Goes into cache keys, so it changes whenever the way of rounding does."""
-        rounding = f".{INT8_ROUNDING}" if self.precision == "int8" else ""
+        rounding = ""
+        if self.precision == "int8":
+            rounding = f".{INT8_ROUNDING}p" if needs_limited_pairs() else f".{INT8_ROUNDING}"
         return f"{checkpoint}{rounding}-{self.device}-{self.precision}"
 
 
