@@ -5,6 +5,12 @@ import pytest
 from tests.support.server import MockServer
 
 TINY_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+SLOW_FOLDERS = ("trust/", "test_wheel", "ingest/audio/", "benchmark/", "evaluation/", "models/")
+
+
+def pytest_collection_modifyitems(items):
+    """Slow files first, so that parallel workers finish together."""
+    items.sort(key=lambda item: [item.nodeid.startswith(f"tests/{each}") for each in SLOW_FOLDERS], reverse=True)
 
 
 @pytest.fixture(autouse=True)

@@ -18,6 +18,7 @@ CONTEXT_WORDS = 2000
 CONTEXT_ANSWER_WORDS = 40
 # Below this an exchange says nothing, so a very long interview exceeds CONTEXT_WORDS instead.
 MIN_ANSWER_WORDS = 4
+ANSWERS_IF_NONE_CITED = 3
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ class Aggregator(Role):
         units: Mapping[str, Unit],
     ) -> tuple[Reconstruction, list[Rejection]]:
         symptoms = [each for each in judgments if each.score > 0 and each.supporting]
-        cited = {quote.unit for each in judgments for quote in each.quotes}
+        cited = {quote.unit for each in judgments for quote in each.quotes} or _longest(units)
         overview = self.render("overview", cited=[units[unit] for unit in units if unit in cited])
         context = self.render("interview", exchanges=compact(list(units.values())))
         inputs = {"interview": Passage(text=overview, details=context)}
@@ -68,6 +69,11 @@ class Aggregator(Role):
         asked = [reply.probability(f"{item}.inference") for item in Item]
         likeliest = max((each for each in asked if each is not None), default=None)
         return Reconstruction(tuple(filter(None, amendments)), likeliest), reply.rejections
+
+
+def _longest(units: Mapping[str, Unit]) -> set[str]:
+    """Shown when nothing was cited, since the inference probability would otherwise be about nobody."""
+    return set(sorted(units, key=lambda unit: -len(units[unit].answer))[:ANSWERS_IF_NONE_CITED])
 
 
 def _amendment(

@@ -100,6 +100,11 @@ def test_the_trace_keeps_how_likely_an_inference_was_whether_or_not_one_was_made
     assert trace_features(trace)["inference_log_odds"] == pytest.approx(log_odds, abs=1e-3)
 
 
+def test_with_nothing_cited_the_inference_probability_is_still_about_the_participant():
+    trace = assess(("any sign of depression", "^I wake at four.", 0.9))
+    assert (trace.inference_probability, trace.total, trace.amendments) == (0.9, 0, ())
+
+
 @pytest.mark.parametrize("question", ["wish to be dead", "self-harming"])
 def test_either_risk_question_raises_a_flag(question):
     assert len(assess((question, 0.9)).risk_flags) == 1
