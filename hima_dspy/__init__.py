@@ -17,15 +17,7 @@ os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
 if TYPE_CHECKING:
     from hima_dspy.agents.program import HimaProgram
-    from hima_dspy.api import (
-        assess,
-        audit_dataset,
-        build_program,
-        demo_interview,
-        load_calibrator,
-        load_model,
-        read_interview,
-    )
+    from hima_dspy.api import assess, build_program, load_calibrator, load_model
     from hima_dspy.calibration.calibrator import Assessment, Calibrated, Calibrator
     from hima_dspy.core.errors import HimaError, InputError, ModelError, TraceError, UsageError
     from hima_dspy.core.interview import Interview
@@ -37,6 +29,7 @@ if TYPE_CHECKING:
     from hima_dspy.evaluation.behaviour.api import check_behaviour
     from hima_dspy.evaluation.calibrating import calibrate
     from hima_dspy.evaluation.optimization.api import evaluate_optimized, optimize
+    from hima_dspy.reading import audit_dataset, demo_interview, read_interview
     from hima_dspy.reporting import (
         export_reviews,
         rebuild_reports,
@@ -89,6 +82,7 @@ _HOMES = (
     "core.errors",
     "core.trace",
     "core.method",
+    "reading",
     "api",
     "reporting",
     "calibration.calibrator",

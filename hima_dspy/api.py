@@ -1,21 +1,16 @@
-"""The public functions. DSPy and PyTorch load only when a model is needed."""
+"""The public functions that score. DSPy and PyTorch load only when a model is needed."""
 
 import logging
 import os
 import re
-from collections.abc import Callable, Sequence
-from contextlib import nullcontext
-from dataclasses import replace
-from functools import partial
-from importlib.resources import files
+from collections.abc import Sequence
 from importlib.util import find_spec
-from math import isfinite
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, get_args, overload
+from typing import TYPE_CHECKING, Any, overload
 
 from pydantic import ValidationError
 
-from hima_dspy.core.errors import InputError, ModelError, UsageError
+from hima_dspy.core.errors import ModelError, UsageError
 from hima_dspy.core.frozen import explain
 from hima_dspy.core.interview import Interview
 from hima_dspy.core.method import Method, method_named
@@ -29,21 +24,11 @@ from hima_dspy.defaults import (
     PROMPTS,
     RETRIES,
     TIMEOUT_SECONDS,
-    WHISPER,
 )
-from hima_dspy.ingest.datasets import audit
-from hima_dspy.ingest.datasets.loading import load_dataset
-from hima_dspy.ingest.datasets.records import GoldRule
-from hima_dspy.ingest.interviews import InterviewReader, SoundUse
-from hima_dspy.ingest.plain_text import read_plain_text
-from hima_dspy.ingest.reader import to_interview
-from hima_dspy.ingest.recovery.inventory import load_inventory
-from hima_dspy.ingest.recovery.turns import TurnRecovery
-from hima_dspy.ingest.sources import find_sources
 from hima_dspy.models.loading import load_embedder, load_lm
 from hima_dspy.models.options import Device, ModelOptions, Precision
-from hima_dspy.models.speech.lazy import SpeechModels
 from hima_dspy.places import cache_folder, user_cache
+from hima_dspy.reading import Files, read_interview
 
 if TYPE_CHECKING:
     from hima_dspy.agents.program import HimaProgram
@@ -53,7 +38,6 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 _MLFLOW_REFERENCE = re.compile(r"[0-9a-f]{32}|(?:runs|models):/.*")
-Files = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
 
 @overload
@@ -88,7 +72,8 @@ def assess(
         interview = path
     if api_base and not isinstance(model, str | Path):
         raise UsageError("api_base goes with a model's name; a loaded model already has its address.")
-    loaded = calibrator_for(program, calibrator) if calibrator else None
+    loaded = load_calibrator(calibrator) if calibrator else None
+    program = as_fitted(program, loaded) if loaded else program
     lm = load_model(model, api_base=api_base) if isinstance(model, str | Path) else model
     for warning in give_model(program, lm, loaded):
         logger.warning(warning)
@@ -128,13 +113,23 @@ def load_sentence_model(name: str | Path) -> "Embed":
         raise UsageError(f"The embedder cannot be used; --embedder can name its folder. {error}") from None
 
 
-def calibrator_for(
-    program: "HimaProgram", reference: "str | Path | Calibrator", embedder: str | Path = EMBEDDER
-) -> "Calibrator":
-    """Refuses one that was fitted for another method or other prompts."""
-    calibrator = load_calibrator(reference, embedder=embedder)
+def as_fitted(program: "HimaProgram", calibrator: "Calibrator") -> "HimaProgram":
+    """The program, on the edition of its prompts that the calibrator was fitted for. Any other mismatch is refused."""
+    from hima_dspy.agents.program import HimaProgram
+    from hima_dspy.agents.prompts import earlier_editions
+    from hima_dspy.agents.role import role_hashes
+    from hima_dspy.agents.variants import warn_once
+
+    wanted = calibrator.stored.fitted.prompt_hashes
+    # An optimized variant names its own edition, so no other can fit.
+    if role_hashes(program) != wanted and not program.prompts.tuned:
+        for prompts in earlier_editions(program.prompts):
+            if role_hashes(earlier := HimaProgram(program.method, prompts, program.adapter, program.cache)) == wanted:
+                calibrator.check_program(program.method, wanted)
+                warn_once(calibrator.edition_note(prompts.edition))
+                return earlier
     calibrator.check_program(program.method, role_hashes(program))
-    return calibrator
+    return program
 
 
 def give_model(program: "HimaProgram", lm: Any, calibrator: "Calibrator | None") -> list[str]:
@@ -146,119 +141,6 @@ def give_model(program: "HimaProgram", lm: Any, calibrator: "Calibrator | None")
         calibrator.check_model(model)
     program.set_lm(lm)
     return warnings
-
-
-def role_hashes(program: "HimaProgram") -> dict[str, str]:
-    """As its traces will record them."""
-    return {each.name: each.prompt_hash() for _, each in program.named_sub_modules() if hasattr(each, "prompt_hash")}
-
-
-def read_interview(
-    path: Files,
-    *,
-    participant: str | None = None,
-    inventory: str | Path | None = None,
-    embedder: str | Path = EMBEDDER,
-    audio: Files = (),
-    audio_offset: float | None = None,
-    sound: SoundUse = "auto",
-    whisper_model: str | Path = WHISPER,
-    rttm: str | Path | None = None,
-    corrections: str | Path | None = None,
-    dam: str | Path | None = None,
-    device: Device = "auto",
-    cache: bool | str | Path = True,
-    progress: "Progress | None" = None,
-) -> Interview:
-    """Read one interview's turns and units from a transcript, a recording, or a transcript with its `audio`.
-
-    `inventory` and `embedder` serve input that names no speakers. The other keywords serve sound, and are those of
-    the command line.
-    """
-    reader = interview_reader(
-        inventory,
-        embedder,
-        audio_offset=audio_offset,
-        sound=sound,
-        whisper_model=whisper_model,
-        rttm=rttm,
-        corrections=corrections,
-        dam=dam,
-        device=device,
-        cache=cache,
-    )
-    if progress:
-        reader = replace(reader, progress_of=lambda _id: nullcontext(progress))
-    sources, _ = find_sources(_paths(path))
-    if len(sources) != 1:
-        raise InputError(f"These files hold {len(sources)} interviews. Pass the files of exactly one.")
-    try:
-        return replace(reader, is_only_interview=True).read(sources[0], participant, _paths(audio))
-    except InputError as error:
-        raise InputError(f"{sources[0]}: {error}") from None
-
-
-def _paths(given: Files) -> list[Path]:
-    return [Path(each) for each in ([given] if isinstance(given, str | os.PathLike) else given)]
-
-
-def interview_reader(
-    inventory: str | Path | None = None,
-    embedder: str | Path = EMBEDDER,
-    *,
-    audio_offset: float | None = None,
-    sound: SoundUse = "auto",
-    whisper_model: str | Path = WHISPER,
-    rttm: str | Path | None = None,
-    corrections: str | Path | None = None,
-    dam: str | Path | None = None,
-    device: Device = "auto",
-    cache: bool | str | Path = True,
-) -> InterviewReader:
-    if sound not in get_args(SoundUse):
-        raise UsageError(f"There is no --sound '{sound}'. Choose from: {', '.join(get_args(SoundUse))}.")
-    if audio_offset is not None and not isfinite(audio_offset):
-        raise UsageError("--audio-offset is a number of seconds.")
-    if corrections and not Path(corrections).is_dir():
-        raise UsageError(f"There is no folder {corrections}. Give --corrections the one that 'turns --export' wrote.")
-    return InterviewReader(
-        turn_recovery(inventory, embedder),
-        SpeechModels(str(whisper_model), str(dam) if dam else None, device),
-        cache_folder(cache, user_cache()),
-        sound,
-        Path(rttm) if rttm else None,
-        Path(corrections) if corrections else None,
-        audio_offset,
-    )
-
-
-def turn_recovery(inventory: str | Path | None = None, embedder: str | Path = EMBEDDER) -> TurnRecovery:
-    questions = load_inventory(Path(inventory) if inventory else None)
-    return TurnRecovery(partial(load_embedder, str(embedder)), questions, str(embedder))
-
-
-def sound_clips(interview: Interview) -> Callable[[float, float], tuple[str, bytes] | None] | None:
-    """A function from a start and an end, on the transcript's clock, to a MIME type and a small mono clip.
-
-    It gives None for a span that was not recorded. There is no function if the interview has no sound, or its
-    files are gone, have changed or cannot be decoded here.
-    """
-    if not (interview.sound and find_spec("av")):
-        return None
-    from hima_dspy.ingest.audio.clips import clip_cutter
-
-    return clip_cutter(interview.sound)
-
-
-def audit_dataset(path: str | Path, *, gold_rule: GoldRule = "total") -> dict[str, Any]:
-    """What `hima-dspy data --json` prints."""
-    return audit.audit_dataset(load_dataset(Path(path), gold_rule=gold_rule)).summary()
-
-
-def demo_interview() -> Interview:
-    """An invented interview that ships with the package."""
-    text = files("hima_dspy").joinpath("demo.txt").read_text(encoding="utf-8")
-    return to_interview("demo", read_plain_text(text)).model_copy(update={"warnings": ("This interview is invented.",)})
 
 
 def load_model(

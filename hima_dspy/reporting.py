@@ -6,12 +6,13 @@ from pathlib import Path
 from threading import Thread
 from typing import TYPE_CHECKING, Any, get_args
 
-from hima_dspy.api import load_calibrator, sound_clips
+from hima_dspy.api import load_calibrator
 from hima_dspy.core.errors import HimaError, InputError, UsageError
 from hima_dspy.core.trace import Trace
 from hima_dspy.defaults import EMBEDDER
 from hima_dspy.ingest.export import turns_csv
 from hima_dspy.places import claim_results
+from hima_dspy.reading import sound_clips
 from hima_dspy.report import publishing
 from hima_dspy.report.fhir import questionnaire_response
 from hima_dspy.report.folder import Folder

@@ -51,7 +51,7 @@ def test_cached_speech():
 def test_cached_groundings_and_calls_spare_the_model():
     shutil.copytree(FORMAT_1 / "cache", "stored")
     model, read = ScriptedEngine(), interview(ONE_EXCHANGE)
-    assert (model.assess(read, cache="stored").total, model.calls_to("grounding")) == (3, [])
+    assert (model.assess(read, cache="stored", prompts="edition-1").total, model.calls_to("grounding")) == (3, [])
     (entry,) = Path("stored/calls").rglob("*.json")
     stored = CallCache(Path("stored")).get("p01", entry.stem)
     assert json.loads(stored.model_dump_json()) == json.loads(entry.read_bytes())

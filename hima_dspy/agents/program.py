@@ -1,7 +1,5 @@
 """The three layers of HiMA-MDD as one DSPy module."""
 
-import logging
-from functools import cache
 from typing import Any, Protocol
 
 import dspy
@@ -12,17 +10,16 @@ from hima_dspy.agents.auditor import Auditor
 from hima_dspy.agents.grounding import Grounder
 from hima_dspy.agents.grounding_cache import GroundingCache
 from hima_dspy.agents.prompts import Prompts
-from hima_dspy.agents.role import Role
+from hima_dspy.agents.role import Role, role_hashes
 from hima_dspy.agents.specialist import Specialist
 from hima_dspy.agents.stages import Progress, Stages
-from hima_dspy.core.errors import ModelError, UsageError
+from hima_dspy.agents.variants import warn_once
+from hima_dspy.core.errors import ModelError, UsageError, cause_of
 from hima_dspy.core.interview import Interview
 from hima_dspy.core.judgment import revised, score_changes
 from hima_dspy.core.method import Method
 from hima_dspy.core.profile import build_profile
 from hima_dspy.core.trace import ModelInfo, Provenance, Totals, Trace
-
-logger = logging.getLogger(__name__)
 
 
 class Adapter(Protocol):
@@ -67,9 +64,13 @@ class HimaProgram(dspy.Module):  # type: ignore[misc]
                 revision = run.revise(provisional, bundles, findings)
                 judgments = revised(provisional, revision)
                 reconstruction = run.reconstruct(judgments, bundles, findings)
-        except ModelError as error:
-            error.risk_flags = [interview.cite(flag.quote.unit, flag.quote.text) for flag in run.risk_flags]
-            raise
+        except Exception as error:
+            if isinstance(error, UsageError) or not run.risk_flags:
+                raise
+            # Whatever failed, such as memory, the statements of risk still need a reader.
+            failure = error if isinstance(error, ModelError) else ModelError(cause_of(error))
+            failure.risk_flags = [interview.cite(flag.quote.unit, flag.quote.text) for flag in run.risk_flags]
+            raise failure from None
         amendments = reconstruction.amendments
         profile = build_profile(judgments, amendments, bundles)
         trace = Trace(
@@ -101,12 +102,12 @@ class HimaProgram(dspy.Module):  # type: ignore[misc]
                 role.adopt(unused.pop(role.name))
         where = f"Prompts '{self.prompts.name}'"
         if unused:
-            _warn_once(
+            warn_once(
                 f"{where} were optimized for roles that {self.method.name} does not have, so it goes without "
                 f"what was learnt for: {', '.join(unused)}."
             )
         if outdated:
-            _warn_once(f"{where}: the templates of {', '.join(outdated)} have changed since they were optimized.")
+            warn_once(f"{where}: the templates of {', '.join(outdated)} have changed since they were optimized.")
 
     def _provenance(self) -> Provenance:
         return Provenance(
@@ -114,11 +115,5 @@ class HimaProgram(dspy.Module):  # type: ignore[misc]
             model=self.adapter.describe(self.grounder.model),
             method=self.method,
             prompts=self.prompts.name,
-            prompt_hashes={role.name: role.prompt_hash() for role in self.roles},
+            prompt_hashes=role_hashes(self),
         )
-
-
-@cache
-def _warn_once(message: str) -> None:
-    """A study builds each program several times."""
-    logger.warning("%s", message)

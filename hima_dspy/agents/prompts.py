@@ -1,8 +1,8 @@
-"""Prompt variants: the YAML files of signatures/, with a variant's keys laid over the default's."""
+"""Prompts: a variant's text, checked and ready to be filled in."""
 
+from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
-from importlib.resources import files
-from importlib.resources.abc import Traversable
 from itertools import product
 from pathlib import Path
 from typing import Any, Literal
@@ -13,7 +13,8 @@ from jinja2.sandbox import SandboxedEnvironment
 from pydantic import Field, ValidationError
 
 from hima_dspy import defaults
-from hima_dspy.agents.tuning import TUNING_FILE, TunedRole, read_tuning
+from hima_dspy.agents.tuning import TunedRole
+from hima_dspy.agents.variants import BASELINES, EDITION, ROLES, read_variant
 from hima_dspy.core.errors import PromptError
 from hima_dspy.core.fitted import Fitted
 from hima_dspy.core.frozen import Frozen, explain
@@ -22,12 +23,6 @@ from hima_dspy.core.phq8 import Item
 from hima_dspy.core.seam import Question
 from hima_dspy.core.text import first_words, last_words
 
-_ROLES = ("grounding", "specialist", "auditor", "aggregator")
-# Each of these files holds several agents.
-_BASELINES = ("direct", "mdagents", "agentmental")
-TEMPLATE_FILES = tuple(f"{name}.yaml" for name in ("shared", *_ROLES, *_BASELINES))
-# Ten times as fast where it is built in, which tells on a file of demonstrations.
-_SAFE_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 # YAML takes these for line breaks, and gives them back unchanged only from within double quotes.
 _ODD_BREAKS = frozenset("\x85\u2028\u2029")
 
@@ -60,6 +55,10 @@ class RolePrompts(Frozen):
 
 class Prompts(Frozen):
     name: str
+    source: str | Path = defaults.PROMPTS
+    """What `load_prompts` was given."""
+    edition: int = EDITION
+    """Of the default's files that the variant does not replace."""
     shared: SharedPrompts
     grounding: RolePrompts
     specialist: RolePrompts
@@ -85,42 +84,31 @@ class Prompts(Frozen):
             raise PromptError(f"Prompts '{self.name}': {cause} in the template '{first_words(template, 8)}'.") from None
 
 
-def variant_folder(variant: str | Path) -> Traversable:
-    """`variant` is the name of a shipped variant or of one in ./signatures, or a folder."""
-    shipped = files("hima_dspy.signatures")
-    names = sorted(each.name for each in shipped.iterdir() if each.is_dir() and not each.name.startswith("_"))
-    # The user's own folder outranks a shipped one, so that a new release cannot take its name.
-    own = [each for each in (Path(variant), Path("signatures", variant)) if any(each.glob("*.y*ml"))]
-    is_shipped = variant == defaults.PROMPTS or (variant in names and not own)
-    folder = shipped / str(variant) if is_shipped else next(iter(own), Path(variant))
-    if not folder.is_dir():
-        raise PromptError(
-            f"There is no prompt variant '{variant}'. Copy the files that you want to change into a folder such as "
-            f"signatures/mine and give that, or give one of: {', '.join(names)}."
-        )
-    return folder
-
-
-def load_prompts(variant: str | Path = defaults.PROMPTS) -> Prompts:
-    folder = variant_folder(variant)
-    default = _read_folder(variant_folder(defaults.PROMPTS))
-    content = _overlay(default, _read_folder(folder))
-    if (stored := content.pop(TUNING_FILE.removesuffix(".yaml"), None)) is not None:
-        tuning = read_tuning(stored, f"Prompts '{variant}'")
-        content |= {"fitted": tuning.fitted, "tuned": tuning.roles}
+def load_prompts(variant: str | Path = defaults.PROMPTS, latest: int = EDITION) -> Prompts:
+    read = read_variant(variant, latest)
+    content, default = read.content, read.base
+    about = {"name": read.name, "source": variant, "edition": read.edition}
+    learnt = {"fitted": read.tuning.fitted, "tuned": read.tuning.roles} if read.tuning else {}
     try:
-        prompts = Prompts.model_validate({"name": folder.name, **content})
+        prompts = Prompts.model_validate({**about, **content, **learnt})
     except ValidationError as error:
         raise PromptError(f"Prompts '{variant}': {explain(error, name_extras=True)}.") from None
-    for baseline in _BASELINES:
+    for baseline in BASELINES:
         _check_keys(f"Prompts '{variant}': {baseline}", content[baseline], default[baseline])
-    roles = {role: (content[role], default[role]) for role in _ROLES}
+    roles = {role: (content[role], default[role]) for role in ROLES}
     roles |= {
-        f"{file}.{name}": (content[file][name], each) for file in _BASELINES for name, each in default[file].items()
+        f"{file}.{name}": (content[file][name], each) for file in BASELINES for name, each in default[file].items()
     }
     for (role, (own, known)), part in product(roles.items(), ("passages", "outputs")):
         _check_keys(f"Prompts '{variant}': {role}.{part}", own[part], known[part])
     return prompts
+
+
+def earlier_editions(prompts: Prompts) -> Iterator[Prompts]:
+    """The same variant as earlier releases read it, newest first."""
+    for edition in range(EDITION - 1, 0, -1):
+        with suppress(PromptError):
+            yield load_prompts(prompts.source, edition)
 
 
 def readable_yaml(content: object) -> str:
@@ -136,28 +124,6 @@ class _BlockDumper(yaml.SafeDumper):
 def _check_keys(where: str, own: dict[str, Any], known: dict[str, Any]) -> None:
     if unused := sorted(own.keys() - known.keys()):
         raise PromptError(f"{where} has no '{unused[0]}'. Use one of: {', '.join(known)}.")
-
-
-def _read_folder(folder: Traversable) -> dict[str, Any]:
-    content = {}
-    found = [file for file in folder.iterdir() if file.name.endswith((".yaml", ".yml")) and file.name[0] != "."]
-    if not found or any(file.name not in (*TEMPLATE_FILES, TUNING_FILE) for file in found):
-        raise PromptError(
-            f"{folder}: a variant holds one or more of {', '.join(TEMPLATE_FILES)}, and no other YAML file."
-        )
-    for file in found:
-        try:
-            content[file.name.removesuffix(".yaml")] = yaml.load(file.read_bytes(), _SAFE_LOADER) or {}
-        except (yaml.YAMLError, OSError) as error:
-            mark = getattr(error, "problem_mark", None)
-            raise PromptError(f"{file} cannot be read as YAML{f' at line {mark.line + 1}' if mark else ''}.") from None
-    return content
-
-
-def _overlay(default: Any, variant: Any) -> Any:
-    if not (isinstance(default, dict) and isinstance(variant, dict)):
-        return variant
-    return {**default, **{key: _overlay(default.get(key), value) for key, value in variant.items()}}
 
 
 @cache

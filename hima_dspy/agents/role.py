@@ -72,6 +72,11 @@ class Role(dspy.Module):  # type: ignore[misc]
         return Reply(self.name, self.predict(**inputs))
 
 
+def role_hashes(program: Any) -> dict[str, str]:
+    """As its traces will record them."""
+    return {each.name: each.prompt_hash() for _, each in program.named_sub_modules() if hasattr(each, "prompt_hash")}
+
+
 def _ungated(extra: dict[str, Any]) -> dict[str, Any]:
     if WORDING not in extra:
         return extra

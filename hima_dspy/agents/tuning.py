@@ -1,15 +1,15 @@
 """What an optimizer learnt, as a prompt variant stores it. It may quote participants."""
 
-from typing import Any, Literal
+from typing import Any, Final, Literal
 
 from pydantic import Field, ValidationError
 
 from hima_dspy.core.errors import PromptError
 from hima_dspy.core.fitted import Fitted
-from hima_dspy.core.frozen import Frozen, explain
+from hima_dspy.core.frozen import Frozen, explain, newer_format
 from hima_dspy.core.phq8 import Item
 
-FORMAT_VERSION = 1
+FORMAT_VERSION: Final = 2
 TUNING_FILE = "optimized.yaml"
 
 
@@ -25,8 +25,10 @@ class TunedRole(Frozen):
 
 
 class Tuning(Frozen):
-    format_version: Literal[1]
+    format_version: Literal[1, 2]
     sensitive: Literal[True]
+    edition: int = 1
+    """Of the default prompts beneath it. Format 1 does not name it."""
     optimizer: str
     method: str
     roles: dict[str, TunedRole] = Field(repr=False)
@@ -34,8 +36,7 @@ class Tuning(Frozen):
 
 
 def read_tuning(stored: object, where: str) -> Tuning:
-    version = stored.get("format_version") if isinstance(stored, dict) else None
-    if isinstance(version, int) and version > FORMAT_VERSION:
+    if version := newer_format(stored, FORMAT_VERSION):
         raise PromptError(f"{where}: {TUNING_FILE} has format {version}, which is newer than this hima-dspy. Upgrade.")
     try:
         return Tuning.model_validate(stored)

@@ -1,9 +1,9 @@
 """Invented interviews of a chosen length, cut from the demo."""
 
-from hima_dspy.api import demo_interview
 from hima_dspy.core.interview import Interview
 from hima_dspy.ingest.plain_text import read_plain_text
 from hima_dspy.ingest.reader import to_interview
+from hima_dspy.reading import demo_interview
 
 # Small talk, mood, sleep and energy, so that most roles have work.
 SHORT_UNITS = 4

@@ -92,6 +92,12 @@ class Calibrator:
             )
         self.stored.fitted.check_prompts(prompt_hashes, self.title)
 
+    def edition_note(self, edition: int) -> str:
+        return (
+            f"{self.title} was fitted on edition {edition} of the prompts, so scores and risk flags come from that "
+            "edition. Fit it again to use today's."
+        )
+
     def check_model(self, model: ModelInfo) -> list[str]:
         return self.stored.fitted.check_model(model, self.title)
 

@@ -44,11 +44,12 @@ class Examples:
     @classmethod
     def of(cls, labelled: Sequence[Labelled], vectors: Array | None = None) -> Self:
         rows = [trace_features(each.trace) for each in labelled]
-        names = tuple(rows[0])
+        # Only those who were recorded have the voice's features.
+        names = tuple(dict.fromkeys(name for row in rows for name in row))
         in_train = {each.person for each in labelled if not each.is_dev}
         return cls(
             names,
-            tuple(paper_features(labelled[0].trace)),
+            tuple(dict.fromkeys(name for each in labelled for name in paper_features(each.trace))),
             np.array([[row[name] for name in names] for row in rows], float),
             np.zeros((len(rows), 0)) if vectors is None else np.asarray(vectors, float),
             np.array([each.total for each in labelled], float),

@@ -12,7 +12,7 @@ from hima_dspy.core.profile import Status
 from hima_dspy.core.text import words
 from hima_dspy.core.trace import Trace
 
-# Raise it when a name changes its meaning, since stored weights would then be misapplied.
+# Stored weights depend on what each name means, so give a changed feature a new name.
 FEATURES_VERSION = 1
 
 Features = dict[str, float]

@@ -7,12 +7,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
-from hima_dspy.api import interview_reader
 from hima_dspy.cli.display import show_failure_risks
 from hima_dspy.cli.terminal import note, print_json, progress_display
 from hima_dspy.core.errors import InputError, ModelError, UsageError, cause_of
 from hima_dspy.core.interview import Interview
 from hima_dspy.ingest.sources import Source, find_sources
+from hima_dspy.reading import interview_reader
 
 Value = TypeVar("Value")
 Next = TypeVar("Next")

@@ -6,7 +6,6 @@ from pathlib import Path
 import click
 from rich.table import Table
 
-from hima_dspy.api import demo_interview, read_interview
 from hima_dspy.benchmark.agreement import measure_accuracy, measure_agreement
 from hima_dspy.benchmark.figures import Figure
 from hima_dspy.benchmark.length import measure_length
@@ -21,6 +20,7 @@ from hima_dspy.core.errors import HimaError, InputError, UsageError
 from hima_dspy.core.interview import Interview
 from hima_dspy.ingest.sources import find_sources
 from hima_dspy.models.loading import is_served
+from hima_dspy.reading import demo_interview, read_interview
 
 
 def run_benchmark(

@@ -17,6 +17,7 @@ from hima_dspy.core.profile import Profile
 from hima_dspy.core.text import last_words
 from hima_dspy.core.trace import NO_EVIDENCE, Trace
 from hima_dspy.report.places import places_in
+from hima_dspy.report.wording import clock
 
 if TYPE_CHECKING:
     from hima_dspy.calibration.calibrator import Calibrated
@@ -85,7 +86,7 @@ def show_turns(interview: Interview) -> None:
         units = " ".join(unit_ids[index])
         style = "" if turn.role == "participant" else "dim"
         role = f"{turn.role} (unclear)" if turn.doubtful else turn.role
-        table.add_row(_clock(turn.start), role, Text(printable(turn.speaker)), units, Text(turn.text), style=style)
+        table.add_row(clock(turn.start), role, Text(printable(turn.speaker)), units, Text(turn.text), style=style)
     out = console()
     out.print(f"{printable(interview.id)}: {len(interview.turns)} turns, {len(interview.units)} units", style="bold")
     out.print(table)
@@ -143,7 +144,7 @@ def _show_calibrated(out: Console, trace: Trace, result: "Calibrated") -> None:
 
 
 def _quoted(evidence: Mapping[str, Any], score: int = 0) -> Text:
-    place = " ".join(filter(None, [evidence["unit"], _clock(evidence["start"])]))
+    place = " ".join(filter(None, [evidence["unit"], clock(evidence["start"])]))
     if evidence["question"] and len(evidence["quote"].split()) < STANDS_ALONE_WORDS:
         place += f", asked: {last_words(evidence['question'], QUESTION_WORDS)}"
     label = _RELATION_LABELS.get(evidence.get("relation", ""), "") if score else ""
@@ -152,7 +153,3 @@ def _quoted(evidence: Mapping[str, Any], score: int = 0) -> Text:
 
 def _title(item: Item) -> str:
     return item.replace("self_", "self-").replace("_", " ").capitalize()
-
-
-def _clock(seconds: float | None) -> str:
-    return "" if seconds is None else f"{int(seconds // 60)}:{int(seconds % 60):02}"

@@ -21,12 +21,12 @@ from hima_dspy.cli.settings import (
     calibration_options,
     option,
     pairing_options,
-    read_settings,
     recovery_options,
     scoring_options,
     sound_options,
     study_options,
 )
+from hima_dspy.cli.settings_file import read_settings
 from hima_dspy.core.errors import UsageError
 
 INTERRUPTED = 130
@@ -87,9 +87,9 @@ def assess(inputs: tuple[str, ...], participant: str | None, embedder: str, **op
 @scoring_options
 def demo(**options: Any) -> None:
     """Score a bundled, invented interview."""
-    from hima_dspy.api import demo_interview
     from hima_dspy.cli.batch import Job
     from hima_dspy.cli.scoring import score_all
+    from hima_dspy.reading import demo_interview
 
     score_all([Job("demo", "demo", demo_interview)], **options)
 

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from hima_dspy import defaults
-from hima_dspy.cli.settings import FOLDER, model_options, option, recovery_options
+from hima_dspy.cli.settings import FOLDER, model_options, option, recovery_options, sound_options
 from hima_dspy.evaluation.optimization import limits
 
 _COUNT = {"metavar": "N", "type": click.IntRange(1)}
@@ -37,6 +37,7 @@ _COUNT_OR_ZERO = {"metavar": "N", "type": click.IntRange(0)}
 @option("--json", "Print one JSON object.", is_flag=True)
 @model_options
 @recovery_options
+@sound_options
 def optimize(dataset: Path, **options: Any) -> None:
     """Optimize the prompts on train, and report on dev.
 

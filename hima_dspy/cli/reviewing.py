@@ -85,6 +85,8 @@ def _show_export(result: Mapping[str, Any], json: bool) -> None:
         note(f"Error: {problem}")
     if result["unreviewed"]:
         note(f"Not reviewed, so not exported: {', '.join(result['unreviewed'])}.")
+    if result["removed"]:
+        note(f"No longer in the table: {', '.join(result['removed'])}.")
     if result["saw_model"]:
         note(f"Warning: {result['saw_model']} of these were rated after seeing the model's scores, which flatters it.")
     if json:

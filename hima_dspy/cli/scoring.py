@@ -11,7 +11,7 @@ from typing import Any
 
 from hima_dspy import defaults
 from hima_dspy.agents.parallel import overlapping
-from hima_dspy.api import build_program, calibrator_for, give_model, load_model, run_program
+from hima_dspy.api import as_fitted, build_program, give_model, load_calibrator, load_model, run_program
 from hima_dspy.cli.batch import Job, Step, finish_each, read_each
 from hima_dspy.cli.display import show_result
 from hima_dspy.cli.output import Output, Saved
@@ -44,7 +44,8 @@ def score_all(
 ) -> None:
     program = build_program(method=method, prompts=prompts, cache=not no_cache)
     route_logs()
-    loaded = calibrator_for(program, calibrator, embedder) if calibrator else None
+    loaded = load_calibrator(calibrator, embedder=embedder) if calibrator else None
+    program = as_fitted(program, loaded) if loaded else program
     if out:
         claim_results(out)
     output = Output(out) if out else None

@@ -28,3 +28,9 @@ def explain(error: ValidationError, *, name_extras: bool = False) -> str:
         message = problem["msg"].removeprefix("Value error, ")
         problems.append(f"{place}: {message}" if place else message)
     return "; ".join(list(dict.fromkeys(problems))[:_MAX_PROBLEMS])
+
+
+def newer_format(stored: object, known: int) -> int | None:
+    """The format of a parsed file, if it is later than the one that this release writes."""
+    version = stored.get("format_version") if isinstance(stored, dict) else None
+    return version if isinstance(version, int) and version > known else None

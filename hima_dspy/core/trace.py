@@ -8,7 +8,7 @@ from pydantic import Field, ValidationError, model_validator
 from hima_dspy.core.errors import TraceError
 from hima_dspy.core.evidence import Bundle, Link, Probability, Quote, Rejection, RiskFlag, records_by_item
 from hima_dspy.core.files import parse_json, write_private
-from hima_dspy.core.frozen import Frozen, explain
+from hima_dspy.core.frozen import Frozen, explain, newer_format
 from hima_dspy.core.interview import Interview
 from hima_dspy.core.judgment import Amendment, Finding, Judgment, Revision, ScoreChange, revised, score_changes
 from hima_dspy.core.method import Method
@@ -98,8 +98,7 @@ class Trace(Frozen):
             raise TraceError(f"{path}: cannot open the file: {error.strerror}.") from None
         except ValueError:
             raise TraceError(f"{path}: this is not valid JSON, so it is damaged or not a trace.") from None
-        version = stored.get("format_version") if isinstance(stored, dict) else None
-        if isinstance(version, int) and version > FORMAT_VERSION:
+        if version := newer_format(stored, FORMAT_VERSION):
             raise TraceError(f"{path}: trace format {version} is newer than this hima-dspy. Upgrade to open it.")
         try:
             return cls.model_validate(stored)

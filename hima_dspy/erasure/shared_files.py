@@ -14,7 +14,7 @@ from hima_dspy.core.errors import InputError
 from hima_dspy.core.files import parse_json
 from hima_dspy.erasure.sweep import Sweep
 from hima_dspy.ingest.turn_table import unguarded
-from hima_dspy.report.review.dataset import TABLE, table_id
+from hima_dspy.report.review.dataset import FORMER_TABLE, TABLE, table_id
 
 _SUMMARIES = ("results.json", "calibration.json", "optimization.json")
 _LISTS_OF_PEOPLE = ("failures", "risk_flagged")
@@ -31,7 +31,7 @@ def clear_shared_file(path: Path, sweep: Sweep) -> None:
     try:
         if path.name.endswith("predictions.csv"):
             _drop_rows(path, sweep, mark="rerun_of")
-        elif path.name == TABLE:
+        elif path.name in (TABLE, FORMER_TABLE):
             _drop_rows(path, sweep, mark="trace_note")
         elif path.name in _SUMMARIES:
             _drop_mentions(path, sweep)

@@ -60,11 +60,13 @@ def evaluate(
     `shard`, such as "2/8", scores one part of the people, and `merge` joins the parts that are in `out`.
     `calibrator` adds a run called `<name>+calibrated` beside each run that it was fitted for.
     """
-    from hima_dspy.api import interview_reader, load_calibrator
+    from hima_dspy.api import load_calibrator
+    from hima_dspy.evaluation.preparing import prepare_study
     from hima_dspy.evaluation.publishing import open_store, publish
     from hima_dspy.evaluation.sharding import merge_shards, run_shard
-    from hima_dspy.evaluation.study import describe_scorer, prepare_study
+    from hima_dspy.evaluation.study import describe_scorer
     from hima_dspy.models.loading import is_served
+    from hima_dspy.reading import interview_reader
 
     progress = progress or (lambda _stage, _done, _steps, _attempt: None)
     is_name, load_lm = isinstance(model, str | Path), model_loader(model, model_options, progress)

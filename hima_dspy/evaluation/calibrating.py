@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from hima_dspy import defaults
-from hima_dspy.api import interview_reader, load_sentence_model
+from hima_dspy.api import load_sentence_model
 from hima_dspy.calibration.calibrator import Calibrator
 from hima_dspy.calibration.candidates import plan_candidates
 from hima_dspy.calibration.fitting import Recipe, fit_calibrator
@@ -24,11 +24,13 @@ from hima_dspy.evaluation.gathering import NewTraces, SavedTraces, Traced, trace
 from hima_dspy.evaluation.outcomes import Run
 from hima_dspy.evaluation.plan import plan_runs
 from hima_dspy.evaluation.preflight import check_runs
+from hima_dspy.evaluation.preparing import read_study
 from hima_dspy.evaluation.runner import apply_calibrator
-from hima_dspy.evaluation.study import Progress, Study, read_study
+from hima_dspy.evaluation.study import Progress, Study
 from hima_dspy.ingest.datasets.loading import load_dataset
 from hima_dspy.ingest.datasets.records import GoldRule
 from hima_dspy.ingest.interviews import SoundUse
+from hima_dspy.reading import interview_reader
 
 # Below this, the figures that guide the user are themselves mostly noise.
 FEW_PEOPLE = 40
@@ -100,7 +102,7 @@ def calibrate(
     people = load_dataset(path, gold_rule=gold_rule)
     splits = choose_splits(people, train, dev, train_only, evaluate_on, notes)
     studies = {
-        name: read_study(path, people, runs, name, limit=limit, recover=reader, progress=report)
+        name: read_study(path, people, runs, name, limit=limit, reader=reader, progress=report)
         for name in filter(None, [*splits.fitted, splits.held_out])
     }
     fitting, held_out = [studies[name] for name in splits.fitted], studies.get(splits.held_out or "")

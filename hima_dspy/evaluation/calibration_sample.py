@@ -1,6 +1,6 @@
 """The people of a fit: who counts as one person, who was seen, and whether there are enough."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import Any
@@ -12,6 +12,7 @@ from hima_dspy.core.fitted import Seen
 from hima_dspy.core.frozen import fingerprint
 from hima_dspy.evaluation.gathering import Traced
 from hima_dspy.evaluation.outcomes import Outcome
+from hima_dspy.evaluation.sample import same_people
 from hima_dspy.evaluation.study import Study
 from hima_dspy.ingest.datasets.records import Dataset
 
@@ -46,7 +47,7 @@ def sample_of(parts: Sequence[tuple[Study, Sequence[Traced]]], dataset: Dataset,
     outcomes = [each.outcome for _, traced in parts for each in traced]
     scored = [(each.outcome, each.trace, study) for study, traced in parts for each in traced if each.trace]
     seen = [Seen.of(own.id, trace.interview, train["kind"], train["name"]) for own, trace, _ in scored]
-    person_of = _same_people(seen, {each.id: each.groups.get("record", each.id) for each in dataset.people})
+    person_of = same_people(seen, dataset)
     labelled = [
         Labelled(
             trace, person_of[own.id], own.gold_total, own.gold_positive, own.gold_items, study.dataset is not train
@@ -64,14 +65,3 @@ def sample_of(parts: Sequence[tuple[Study, Sequence[Traced]]], dataset: Dataset,
         "hash": fingerprint([each["hash"] for each in described]),
     }
     return Sample(outcomes, labelled, seen, train | whole)
-
-
-def _same_people(seen: Sequence[Seen], records: Mapping[str, str]) -> dict[str, str]:
-    """A record's visits are one person, and so is the same interview under two ids."""
-    person_of = {each.id: records[each.id] for each in seen}
-    first_with_words: dict[str, str] = {}
-    for each in (each for each in seen if each.is_identifying):
-        own, first = person_of[each.id], person_of[first_with_words.setdefault(each.words_hash, each.id)]
-        if own != first:
-            person_of |= {other: first for other, person in person_of.items() if person == own}
-    return person_of

@@ -5,12 +5,12 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any, Literal
 
-import yaml
-from pydantic import Field, ValidationError, field_validator
+from pydantic import Field, field_validator
 
 from hima_dspy.core.errors import UsageError
-from hima_dspy.core.frozen import Frozen, explain
+from hima_dspy.core.frozen import Frozen
 from hima_dspy.evaluation.metrics import METRICS
+from hima_dspy.evaluation.yaml_files import read_yaml
 
 
 class PaperRow(Frozen):
@@ -62,10 +62,4 @@ def load_experiment(name: str | Path) -> Experiment:
     file = shipped.get(str(name), Path(name))
     if not file.is_file():
         raise UsageError(f"There is no experiment '{name}'. Give a file, or one of: {', '.join(sorted(shipped))}.")
-    try:
-        return Experiment.model_validate(yaml.safe_load(file.read_bytes()))
-    except (yaml.YAMLError, OSError) as error:
-        mark = getattr(error, "problem_mark", None)
-        raise UsageError(f"{name} cannot be read as YAML{f' at line {mark.line + 1}' if mark else ''}.") from None
-    except ValidationError as error:
-        raise UsageError(f"Experiment '{name}': {explain(error, name_extras=True)}.") from None
+    return read_yaml(file, Experiment, f"Experiment '{name}'")

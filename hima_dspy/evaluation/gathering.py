@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from hima_dspy.agents.prompts import load_prompts
+from hima_dspy.agents.prompts import earlier_editions, load_prompts
 from hima_dspy.calibration.calibrator import method_differences, participants_words
 from hima_dspy.core.errors import InputError, PromptError, TraceError, UsageError
 from hima_dspy.core.fitted import Fitted
@@ -98,8 +99,9 @@ class SavedTraces:
                 raise TraceError(f"There is no {names[0]} among the saved traces.")
             trace = Trace.load(file)
             # Ids such as "1" recur between studies, and a stranger's trace would get this person's label.
-            said = [words(participants_words(each)) for each in (trace.interview, subject.interview) if each]
-            if said[0] != said[-1]:
+            if subject.interview is None:
+                self.notes.append(f"{subject.id}'s transcript cannot be read, so their trace is known by its id alone.")
+            elif words(participants_words(trace.interview)) != words(participants_words(subject.interview)):
                 raise TraceError(f"{file} is of other words than the data set has for this person. Score them again.")
         except TraceError as error:
             return Traced(replace(unscored, error=str(error)), None)
@@ -111,8 +113,9 @@ class SavedTraces:
         differing = ["method"] * bool(method_differences(own.method, first.method))
         differing += ["prompts"] * (own.prompt_hashes != first.prompt_hashes)
         try:
-            if _setup(first).check_model(own.model, "") and not self.notes:
-                self.notes.append(f"The traces come from several builds of {first.model.name}.")
+            mixed = f"The traces come from several builds of {first.model.name}."
+            if _setup(first).check_model(own.model, "") and mixed not in self.notes:
+                self.notes.append(mixed)
         except UsageError:
             differing.append("model")
         if differing:
@@ -123,9 +126,10 @@ class SavedTraces:
     def _variant(self, made: Provenance, given: str | Path | None) -> Fitted | None:
         """Whom the traces' prompts were fitted on. A trace names its prompts, and does not hold them."""
         with suppress(PromptError):
-            prompts = load_prompts(given or made.prompts)
-            if Planned("", made.method.name, made.method, prompts).role_hashes == made.prompt_hashes:
-                return prompts.fitted
+            current = load_prompts(given or made.prompts)
+            for prompts in chain([current], earlier_editions(current)):
+                if Planned("", made.method.name, made.method, prompts).role_hashes == made.prompt_hashes:
+                    return prompts.fitted
         if given:
             raise UsageError(f"The traces were made with the prompts '{made.prompts}' as they then were. These differ.")
         self.notes.append(

@@ -15,7 +15,8 @@ def without_interviewer(interview: Interview) -> Interview:
         unit.model_copy(update={"question": "", "topic": "", "turns": tuple(moved[index] for index in unit.turns)})
         for unit in interview.units
     ]
-    return Interview(id=interview.id, turns=tuple(interview.turns[index] for index in kept), units=tuple(units))
+    turns = tuple(interview.turns[index] for index in kept)
+    return Interview(id=interview.id, turns=turns, units=tuple(units), sound=interview.sound)
 
 
 def interviewer_alone(interview: Interview) -> Interview:

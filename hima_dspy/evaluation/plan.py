@@ -12,7 +12,7 @@ from hima_dspy.agents.baselines.direct import Direct, Example, ReasonFirst
 from hima_dspy.agents.baselines.mdagents import MDAgents
 from hima_dspy.agents.program import HimaProgram
 from hima_dspy.agents.prompts import Prompts, load_prompts
-from hima_dspy.api import role_hashes
+from hima_dspy.agents.role import role_hashes
 from hima_dspy.core.errors import UsageError
 from hima_dspy.core.method import BASELINES, Method, method_named
 from hima_dspy.evaluation.interviewer import VIEWS

@@ -62,6 +62,9 @@ def read_predictions(name: str, content: bytes, notes: list[str]) -> Run:
         raise InputError("A prediction file needs a header row with the columns id, gold_total and total.")
     outcomes: dict[str, Outcome] = {}
     unlabelled = 0
+    coded = sum(bool(read_number(row[table.column("error")])) for row in table.rows)
+    if coded:
+        notes.append(f"{name}: {coded} rows have a number under 'error', and count as scored. A failure has no total.")
     for row in table.rows:
         if not (outcome := _outcome(table, row)):
             unlabelled += 1
@@ -71,6 +74,8 @@ def read_predictions(name: str, content: bytes, notes: list[str]) -> Run:
         raise InputError("No row has a gold_total, so there is nothing to measure.")
     if unlabelled:
         notes.append(f"{name}: {unlabelled} rows have no gold_total, and were left out.")
+    if negative := sum(each.total is not None and each.total < 0 for each in outcomes.values()):
+        notes.append(f"{name}: {negative} totals are below 0, and count as scores. If they mark failures, empty them.")
     if unequal := sum(
         len(each.items) == len(Item) and sum(each.items.values()) != each.total for each in outcomes.values()
     ):

@@ -9,6 +9,7 @@ from statistics import fmean
 from hima_dspy.agents.baselines.agent import dialogue
 from hima_dspy.agents.baselines.direct import Example
 from hima_dspy.core.errors import InputError, UsageError, cause_of
+from hima_dspy.core.fitted import Seen
 from hima_dspy.core.interview import Interview
 from hima_dspy.core.phq8 import CUT_OFF, Item
 from hima_dspy.ingest.datasets.records import Dataset, Gold, Person
@@ -113,3 +114,15 @@ def _by_id(dataset: Dataset, split: str) -> list[Person]:
     """Numbers within ids count as numbers, so that 9 comes before 10."""
     people = [person for person in dataset.people if person.split == split]
     return sorted(people, key=lambda person: re.sub(r"\d+", lambda digits: digits[0].zfill(20), person.id))
+
+
+def same_people(seen: Sequence[Seen], dataset: Dataset) -> dict[str, str]:
+    """A record's visits are one person, and so is the same interview under two ids."""
+    records = {each.id: each.groups.get("record", each.id) for each in dataset.people}
+    person_of = {each.id: records[each.id] for each in seen}
+    first_with_words: dict[str, str] = {}
+    for each in (each for each in seen if each.is_identifying):
+        own, first = person_of[each.id], person_of[first_with_words.setdefault(each.words_hash, each.id)]
+        if own != first:
+            person_of |= {other: first for other, person in person_of.items() if person == own}
+    return person_of

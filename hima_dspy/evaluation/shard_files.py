@@ -6,7 +6,7 @@ from typing import Literal
 
 from hima_dspy.core.errors import InputError
 from hima_dspy.core.files import parse_json, write_private
-from hima_dspy.core.frozen import Frozen
+from hima_dspy.core.frozen import Frozen, newer_format
 from hima_dspy.evaluation.runner import Attempt
 from hima_dspy.evaluation.shard import Shard
 
@@ -63,8 +63,7 @@ class ShardFolder:
     def _read_file(self, file: Path) -> StoredShard:
         try:
             content = parse_json(file.read_bytes())
-            version = content.get("format_version") if isinstance(content, dict) else None
-            if isinstance(version, int) and version > FORMAT_VERSION:
+            if newer_format(content, FORMAT_VERSION):
                 raise InputError(f"A later version of hima-dspy wrote {file}. Upgrade to read it.")
             stored = StoredShard.model_validate(content)
         except OSError as error:

@@ -1,21 +1,20 @@
-"""A study: the runs and the people that a call of `evaluate` asks for, checked before any model is loaded."""
+"""A study: runs over people, from the first call to the comparison."""
 
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import closing, nullcontext
+from contextlib import closing
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from hima_dspy import _version, defaults
+from hima_dspy import _version
 from hima_dspy.agents.baselines.direct import Example
-from hima_dspy.api import interview_reader
+from hima_dspy.api import as_fitted
 from hima_dspy.calibration.calibrator import Calibrator
 from hima_dspy.core.errors import UsageError
 from hima_dspy.core.fitted import Fitted, Seen
 from hima_dspy.core.frozen import fingerprint
-from hima_dspy.core.method import Method
 from hima_dspy.core.trace import Trace
 from hima_dspy.evaluation import sample
 from hima_dspy.evaluation.calibrated import SUFFIX, calibrated_run, harms, spread_warnings
@@ -23,17 +22,13 @@ from hima_dspy.evaluation.call_cache import CallCache
 from hima_dspy.evaluation.calls import StudyAdapter
 from hima_dspy.evaluation.comparison import Comparison
 from hima_dspy.evaluation.dry_run import estimate_runs
-from hima_dspy.evaluation.experiments import Experiment, load_experiment
+from hima_dspy.evaluation.experiments import Experiment
 from hima_dspy.evaluation.exports import TraceWriter
 from hima_dspy.evaluation.outcomes import Run
-from hima_dspy.evaluation.plan import THREE_SHOT, Planned, plan_runs, reference_name
-from hima_dspy.evaluation.preflight import check_runs, prompts_hash
+from hima_dspy.evaluation.plan import THREE_SHOT, Planned
+from hima_dspy.evaluation.preflight import prompts_hash
 from hima_dspy.evaluation.runner import Attempt, Entry, cost_by_role, run_people
 from hima_dspy.evaluation.split_uses import SplitUses
-from hima_dspy.ingest.datasets.loading import load_dataset
-from hima_dspy.ingest.datasets.records import Dataset, GoldRule
-from hima_dspy.ingest.interviews import InterviewReader
-from hima_dspy.ingest.recovery.turns import TurnRecovery
 from hima_dspy.models.adapter import HimaAdapter
 
 # Called with a stage's name, its steps done, its steps in all, and the attempt just finished, if any.
@@ -72,12 +67,18 @@ class Study:
 
     def add_calibrator(self, calibrator: Calibrator) -> None:
         """For the runs that it was fitted for. It is refused if there is none."""
-        refusals = {}
-        for run in self.runs:
+        refusals, wanted = {}, calibrator.stored.fitted.prompt_hashes
+        fits_some_run = any(run.harness and run.role_hashes == wanted for run in self.runs)
+        for position, run in enumerate(self.runs):
             try:
                 if not run.harness:
                     raise UsageError(f"{calibrator.title} reads the harness's traces, and {run.method} makes none.")
-                calibrator.check_program(run.harness, run.role_hashes)
+                if fits_some_run:
+                    calibrator.check_program(run.harness, run.role_hashes)
+                else:
+                    prompts = as_fitted(run.program(HimaAdapter(), ()), calibrator).prompts
+                    self.runs[position] = replace(run, prompts=prompts)
+                    self.notes.append(f"{run.name}: {calibrator.edition_note(prompts.edition)}")
                 self.calibrators[run.name] = calibrator
             except UsageError as error:
                 refusals[run.name] = error
@@ -237,104 +238,3 @@ def describe_scorer(lm: Any) -> dict[str, str]:
 def _code_hash() -> str:
     package = Path(_version.__file__).parent
     return fingerprint([file.read_text(encoding="utf-8") for file in sorted(package.rglob("*.py"))])
-
-
-def prepare_study(
-    path: Path,
-    *,
-    split: str | None,
-    methods: Sequence[str | Method],
-    prompts: Sequence[str | Path],
-    interviewer: Sequence[str],
-    reference: str | None,
-    experiment: str | Path | None,
-    limit: int | None,
-    subgroups: Sequence[str] | None,
-    gold_rule: GoldRule,
-    reader: InterviewReader,
-    progress: Progress,
-) -> Study:
-    """What is given outranks the experiment file."""
-    design = load_experiment(experiment) if experiment else None
-    if design:
-        reference = reference or (None if methods else design.reference)
-        split, methods = split or design.split, methods or design.methods
-        prompts, interviewer = prompts or design.prompts, interviewer or design.interviewer
-    runs = plan_runs(methods or [defaults.METHOD], prompts or [defaults.PROMPTS], interviewer)
-    reference = reference_name(runs, reference)
-    notes: list[str] = []
-    check_runs(runs, notes)
-
-    dataset = load_dataset(path, gold_rule=gold_rule)
-    if split is None and len(dataset.splits) > 1:
-        raise UsageError(f"Choose a --split: {', '.join(dataset.splits)}.")
-    split = split or dataset.splits[0]
-    study = read_study(path, dataset, runs, split, limit=limit, subgroups=subgroups, recover=reader, progress=progress)
-    notes += study.notes
-    interviews = [each.interview for each in study.subjects if each.interview]
-    cued = sum(any(unit.audio_cues for unit in each.units) for each in interviews)
-    if any(each.sound for each in interviews):
-        notes.append(
-            f"{cued} of {len(interviews)} interviews have voice cues; 'hima-dspy turns' shows why any lack them."
-        )
-    elif any(run.harness and not run.harness.acoustics for run in runs):
-        notes.append("No audio is read, so leaving out the acoustics changes nothing. --sound pair reads a corpus's.")
-    if dataset.label == "PHQ-9":
-        notes.append("The labels count a ninth item that is not scored, so raw totals fall short by up to 3.")
-    paper = design and design.paper_for(study.dataset)
-    if paper and (len(study.subjects), gold_rule) != (paper.n, "total"):
-        notes.append(
-            f"The paper scored {paper.n} people by their totals, so its figures are not comparable with these."
-        )
-    return replace(study, reference=reference, experiment=design, notes=notes)
-
-
-def _report_stage(progress: Progress, person: str, stage: str, done: int, steps: int) -> None:
-    progress(f"{person}: {stage.lower()}", done, steps, None)
-
-
-def read_study(
-    path: Path,
-    dataset: Dataset,
-    runs: list[Planned],
-    split: str,
-    *,
-    limit: int | None,
-    subgroups: Sequence[str] | None = None,
-    recover: TurnRecovery | InterviewReader,
-    progress: Progress,
-) -> Study:
-    """Reads the interviews of one split. Given only a `TurnRecovery`, it reads any recordings in the default way."""
-    reader = recover if isinstance(recover, InterviewReader) else replace(interview_reader(), recovery=recover)
-    reader = replace(reader, progress_of=lambda person: nullcontext(partial(_report_stage, progress, person)))
-    if limit is not None and limit < 1:
-        raise UsageError("--limit must be at least 1.")
-    notes: list[str] = []
-    people = sample.labelled_people(dataset, split, limit, notes)
-    split = people[0].split
-    groups = sample.subgroups(people, subgroups)
-    examples = sample.three_examples(dataset, split, reader) if any(run.method == THREE_SHOT for run in runs) else {}
-    subjects = []
-    for person, own in zip(people, groups, strict=True):
-        subjects.append(sample.read_subject(person, own, reader))
-        progress("Reading", len(subjects), len(people), None)
-    reader.models.release()
-    if warned := sum(bool(each.interview and each.interview.warnings) for each in subjects):
-        notes.append(
-            f"Something was assumed or repaired in reading {warned} transcripts; 'hima-dspy turns' shows what."
-        )
-    read = [
-        (each.id, each.gold.total, each.gold.positive, each.gold.items, each.interview and each.interview.units)
-        for each in subjects
-    ]
-    described = {
-        "name": path.resolve().name,
-        "kind": dataset.kind,
-        "split": split,
-        "people": len(subjects),
-        "label": dataset.label,
-        "gold_rule": dataset.gold_rule,
-        "hash": fingerprint(read),
-    }
-    mean, uses = sample.train_mean(dataset), SplitUses.of(dataset, split)
-    return Study(runs, runs[0].name, subjects, examples, described, mean, None, notes, uses=uses)

@@ -7,6 +7,7 @@ from pathlib import Path
 from hima_dspy.core.errors import InputError
 from hima_dspy.ingest.audio.files import SOUND_SUFFIXES, has_sound_suffix
 from hima_dspy.ingest.datasets.layout import corpus_transcripts
+from hima_dspy.ingest.datasets.names import is_litter
 from hima_dspy.ingest.decoding import read_bytes
 from hima_dspy.ingest.export import EXPORT_SUFFIX
 from hima_dspy.ingest.formats import read_content
@@ -40,10 +41,12 @@ def transcripts_in(folder: Path, passed_over: dict[Path, str]) -> list[Path]:
     sounds: dict[tuple[Path, str], list[Path]] = defaultdict(list)
     for file in sorted(folder.rglob("*")):
         parts = file.relative_to(folder).parts
-        is_litter = any(part.startswith((".", "~$", "__MACOSX")) for part in parts)
-        if file.is_dir() or is_litter or any(_is_of_corpus(part, corpus) for part in parts):
+        if any(is_litter(part) or _is_of_corpus(part, corpus) for part in parts):
             continue
-        if has_sound_suffix(file):
+        if file.is_dir():
+            if file.is_symlink():
+                passed_over[file] = "It is a link to a folder. Name it as an input to read it."
+        elif has_sound_suffix(file):
             sounds[file.parent, file.stem].append(file)
         elif reason := _why_not(file):
             passed_over[file] = reason

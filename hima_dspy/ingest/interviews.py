@@ -68,10 +68,11 @@ class InterviewReader:
         if self._needs_sound and not recordings:
             recordings = (person.shipped_audio,) if person.shipped_audio else _recordings_of(source)
         is_spoken = not source.has_transcript or (self.sound == "transcribe" and recordings)
-        transcript = None if is_spoken else person.transcript()
+        own = Source(person.id, source.paths, recordings)
+        # A corrected export stands in for the original, even for one that cannot be read.
+        transcript = None if is_spoken or self._export_for(own, is_spoken=False) else person.transcript()
         with naming(person.origin):
-            load = (lambda: transcript) if transcript else None
-            own = Source(person.id, source.paths, recordings)
+            load = None if is_spoken else lambda: transcript or person.transcript()
             return self._read(own, load, person.participant, is_asked_for=bool(recordings))
 
     @property

@@ -32,10 +32,6 @@ def names_speakers(utterances: Sequence[Utterance]) -> bool:
     return any(said.role or said.speaker.casefold() not in _NO_NAME for said in utterances)
 
 
-def read_source(source: Source, participant: str | None = None, recover: Recover = as_monologue) -> Interview:
-    return to_interview(source.id, read_transcript(source), participant, recover)
-
-
 def read_transcript(source: Source) -> Transcript:
     parts = []
     for path in source.paths:

@@ -171,5 +171,7 @@ class _Cast:
 
     def _shown(self, name: str) -> str:
         """A stray label may be the participant's words, which belong in no log."""
-        is_stray = self.turns[name] == 1 and len(self.turns) > 2 and not role_in_name(name) and self._lines[name]
-        return f"the label on line {self._lines[name]}" if is_stray else f"'{name}'"
+        is_stray = self.turns[name] == 1 and len(self.turns) > 2 and not role_in_name(name)
+        if not is_stray:
+            return f"'{name}'"
+        return f"the label on line {self._lines[name]}" if self._lines[name] else "a label that is used once"

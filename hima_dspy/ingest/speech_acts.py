@@ -35,6 +35,9 @@ _POINTS_BACK = frozenset(
     "elaborate else example expand explain it it's long many mean more much next often on since that that's them then "
     "this why".split()
 )
+# "How have you been this week?" opens a topic, where "And this week?" keeps one.
+_ASKS_AFTER_THEM = re.compile(r"\byou (?:been|feel|feeling|felt|happy)\b")
+_PERIOD = re.compile(r"\b(?:this|that) (?:last |past )?(?:week|month|fortnight)\b|\bon (?:most|some|a typical) days?\b")
 _AUXILIARY = r"(?:do|does|did|are|is|was|were|have|has|had|can|could|would|will|should)(?:n't)?"
 _QUESTION_WORD = r"(?:how|what|when|where|who|why|which)"
 # Inverted word order or a request, anywhere in a sentence. "What I do is" and "when you sleep" do not match.
@@ -63,7 +66,10 @@ def is_acknowledgement(text: str) -> bool:
 
 
 def is_follow_up(question: str) -> bool:
-    used = {word for word in _content(question) if not word.isdigit()}
+    said = " ".join(_content(question))
+    used = {word for word in said.split() if not word.isdigit()}
+    if _ASKS_AFTER_THEM.search(said) and not set(_PERIOD.sub("", said).split()) & _POINTS_BACK:
+        return False
     return bool(question) and used <= _FOLLOW_UP_WORDS and (bool(used & _POINTS_BACK) or len(used) <= 2)
 
 

@@ -28,7 +28,7 @@ def read_textgrid(text: str, speaker: str, warnings: list[str]) -> list[Utteranc
     if not has_several_speakers(tiers):
         is_named_by_tier = not role_in_name(speaker) and len(tiers) == 1 and role_in_name(tiers[0].name)
         speaker = tiers[0].name if is_named_by_tier else speaker
-        if len(spoken) == 1 and not spoken[0].is_words:
+        if len(spoken) == 1 and not spoken[0].is_words and speech_tiers(spoken):
             return [Utterance(speaker, label, start, end) for start, end, label in spoken[0].spans]
         tiers = [replace(tier, participant=speaker) for tier in spoken]
     return read_tiers(tiers, speaker, warnings)

@@ -8,7 +8,7 @@ from pydantic import AwareDatetime, ConfigDict, ValidationError
 
 from hima_dspy.core.errors import InputError
 from hima_dspy.core.files import parse_json, write_private
-from hima_dspy.core.frozen import Frozen, explain
+from hima_dspy.core.frozen import Frozen, explain, newer_format
 from hima_dspy.core.phq8 import Item
 
 FORMAT_VERSION = 1
@@ -32,8 +32,7 @@ class Stored(Frozen):
             stored = parse_json(content)
         except ValueError:
             raise InputError(f"{path}: this is not valid JSON. {remedy}") from None
-        version = stored.get("format_version") if isinstance(stored, dict) else None
-        if isinstance(version, int) and version > FORMAT_VERSION:
+        if version := newer_format(stored, FORMAT_VERSION):
             raise NewerFormatError(f"{path}: format {version} is newer than this hima-dspy. Upgrade to open it.")
         try:
             return cls.model_validate(stored)

@@ -205,3 +205,13 @@ class TestGroundingCache:
         (tmp_path / "cache").write_text("a file in the way")
         assert self.grounding_calls() == 4
         assert "Cannot write the cache" in caplog.text
+
+
+def test_risk_flags_survive_a_failure_that_is_not_the_models(monkeypatch):
+    def out_of_memory(*_):
+        raise RuntimeError("zebracorn")
+
+    monkeypatch.setattr("hima_dspy.agents.stages.Stages.audit", out_of_memory)
+    with pytest.raises(hima_dspy.ModelError, match="RuntimeError") as caught:
+        ScriptedEngine().assess(interview(AT_RISK))
+    assert (len(caught.value.risk_flags), "zebracorn" in str(caught.value)) == (1, False)

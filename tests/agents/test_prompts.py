@@ -1,8 +1,13 @@
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 import hima_dspy
+from hima_dspy.agents.prompts import load_prompts
+from hima_dspy.agents.variants import warn_once
+from hima_dspy.core.frozen import fingerprint
+from hima_dspy.evaluation.plan import plan_runs
 from tests.support.scripted import ScriptedEngine
 
 
@@ -36,6 +41,8 @@ def test_a_variant_overrides_only_what_it_names():
         ("specialist.yaml", "questions: {item.score: {otherwise: 9}}", "otherwise"),
         ("specialist.yaml", "questions: {item.score: {gate: {ask: Any, threshold: 0.1}}}", "cannot have a gate"),
         ("grounding.yaml", "questions: {item: {gate: {threshold: 2}}}", "threshold"),
+        ("specialist.yaml", "edition: 99", "upgrade"),
+        ("specialist.yaml", "edition: latest", "an edition from 1"),
         ("shared.yaml", "format_version: 2", "format_version"),
     ],
 )
@@ -44,9 +51,32 @@ def test_a_mistake_in_a_variant_is_explained_before_any_model_runs(name, content
         hima_dspy.build_program(prompts=variant(name, content))
 
 
-def test_the_default_grounding_prompt_still_finds_its_cached_results():
-    """Editing that prompt rightly changes this hash. A change to the code must not."""
-    released = "adc8ebe23613c255821c79a69f626648"
-    assert hima_dspy.build_program().grounder.prompt_hash(gates=False) == released
-    assert hima_dspy.build_program(prompts="exhaustive").grounder.prompt_hash() == released
-    assert hima_dspy.build_program().grounder.prompt_hash() != released
+def test_the_first_grounding_prompt_still_finds_its_cached_results():
+    grounder, released = hima_dspy.build_program(prompts="edition-1").grounder, "adc8ebe23613c255821c79a69f626648"
+    assert grounder.prompt_hash(gates=False) == released != grounder.prompt_hash()
+
+
+@pytest.mark.parametrize(
+    ("name", "edition", "released"),
+    [
+        ("default", 1, "909b4e73de6f74d19dbb87bc95a720dd"),
+        ("edition-1", 2, "909b4e73de6f74d19dbb87bc95a720dd"),
+        ("exhaustive", 1, "b269c4e84524c7423bcf167f317a12ff"),
+        ("minimal", 1, "cd18ff7b0148c18e5d8f6d7b1910c43f"),
+        ("self-report", 1, "9e19472f811b90bd2766b03006380780"),
+        ("stated-only", 1, "69c02fcf5b2bd289ee1099f926f5d9fe"),
+    ],
+)
+def test_released_prompts_keep_the_hashes_that_calibrators_hold(name, edition, released):
+    """If this fails after an edit to signatures/, make the edit a new edition."""
+    (run,) = plan_runs(["hima"], ["default"], ())
+    assert fingerprint(replace(run, prompts=load_prompts(name, edition)).role_hashes) == released
+
+
+@pytest.mark.parametrize(("line", "word"), [("", "Every"), ("edition: 1", "Every"), ("edition: 2", "Daily")])
+def test_a_file_takes_its_other_keys_from_the_edition_that_it_names(line, word, caplog):
+    warn_once.cache_clear()
+    prompts = load_prompts(variant("specialist.yaml", f"{line}\nquestions: {{item.score: {{ask: How often}}}}"))
+    assert prompts.specialist.questions["item.score"].answers["3"] == word
+    assert prompts.grounding == load_prompts().grounding
+    assert ("names no edition" in caplog.text) == (not line)

@@ -9,7 +9,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from hima_dspy.calibration.candidates import plan_candidates
-from hima_dspy.calibration.examples import Examples
+from hima_dspy.calibration.examples import Examples, Labelled
 from hima_dspy.calibration.features import paper_features, trace_features
 from hima_dspy.calibration.regression import Fitter
 from hima_dspy.calibration.scale import Scale
@@ -150,3 +150,12 @@ def test_a_probability_never_falls_as_the_total_rises_or_claims_certainty():
     assert Uncertainty.fit(estimates, estimates, estimates < 3, 0.9).probability(20) == pytest.approx(0.25)
     assert 0.8 < Uncertainty.fit(estimates, estimates, estimates > 5, 0.9).probability(11) < 0.99
     assert Uncertainty.fit(estimates, estimates, estimates > 9, 0.9).probability(11) is None
+
+
+def test_the_voice_is_a_feature_whoever_comes_first():
+    silent, heard = (
+        Trace.load(ROOT / "tests" / "fixtures" / name)
+        for name in ("format-1/demo.trace.json", "format-2/visit.trace.json")
+    )
+    examples = Examples.of([Labelled(silent, "a", 3, False, {}), Labelled(heard, "b", 12, True, {})])
+    assert "voice.dam_max_band" in examples.paper_names and examples.features.shape == (2, len(examples.names))

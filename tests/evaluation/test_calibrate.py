@@ -259,6 +259,20 @@ def test_an_optimized_variants_people_count_as_seen(site, calibrate, evaluate, e
     assert "test0" in [each.id for each in hima_dspy.load_calibrator("fit.json").stored.fitted.people]
 
 
+def test_a_calibrator_of_an_earlier_edition_brings_its_prompts(calibrate, evaluate, engine, caplog):
+    model = engine.lm(MODEL)
+    calibrate(traces=(), model=model, prompts="edition-1", train_only=True)
+    fitted = hima_dspy.load_calibrator("fit.json").stored.fitted
+    result = hima_dspy.assess(interview(), model=model, calibrator="fit.json")
+    assert result.trace.provenance.prompt_hashes == fitted.prompt_hashes
+    assert "fitted on edition 1" in caplog.text
+    study = evaluate(calibrator="fit.json")
+    assert [run["name"] for run in study["runs"]] == ["hima", "hima+calibrated"]
+    assert "fitted on edition 1" in " ".join(study["notes"])
+    both = evaluate(calibrator="fit.json", prompts="default,edition-1")
+    assert [run["name"] for run in both["runs"]] == ["hima", "hima+edition-1", "hima+edition-1+calibrated"]
+
+
 def test_assess_keeps_raw_fields_the_trace_and_risk_flags(site, server):
     file = write("p01.txt", TRANSCRIPT + "Interviewer: Anything else?\nParticipant: I would rather be dead.\n")
     model, calibrator = served(server), ["--calibrator", site / "calibrator.json"]

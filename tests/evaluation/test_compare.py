@@ -47,6 +47,11 @@ def test_a_regressors_file_as_pandas_writes_it():
     assert "no row for 1 people: 3" in summary["notes"][-1]
 
 
+def test_what_may_be_a_code_for_failure_is_pointed_out():
+    notes = " ".join(hima_dspy.compare(write("a.csv", "id,gold_total,total,error\n1,2,-1,0\n2,12,0,1"))["notes"])
+    assert "1 totals are below 0" in notes and "1 rows have a number under 'error'" in notes
+
+
 @pytest.mark.parametrize(
     ("content", "cause"),
     [

@@ -7,10 +7,12 @@ import pytest
 
 from hima_dspy import InputError
 from hima_dspy.ingest.datasets.loading import load_dataset
-from hima_dspy.ingest.reader import read_source, to_interview
+from hima_dspy.ingest.export import turns_csv
+from hima_dspy.ingest.reader import to_interview
 from hima_dspy.ingest.sources import Source, find_sources
+from hima_dspy.reading import interview_reader
 from tests.ingest.test_formats import vtt
-from tests.support.files import exchanges, write
+from tests.support.files import exchanges, read_source, textgrid, write
 from tests.support.renderers import delimited, word_document
 
 TURNS = [("Jane", "How is sleep?"), ("Sam", "Poor."), ("Jane", "And food?"), ("Sam", "Little.")]
@@ -266,3 +268,28 @@ def test_a_data_sets_cell_is_read_like_a_file(text, expected):
     (person,) = load_dataset(Path(write("people.csv", delimited(rows)))).people
     assert exchanges(to_interview(person.id, person.transcript(), person.participant)) == expected
     assert person.groups == {"site": "north"}
+
+
+def test_a_lone_tier_of_notes_is_nobodys_speech():
+    with pytest.raises(InputError, match="hold notes"):
+        read(textgrid((0, 2, "looks tired")).replace('"Speaker"', '"comments"'), "a.TextGrid")
+
+
+def test_a_linked_folder_is_not_passed_over_in_silence():
+    write("all/a.txt", DIALOGUE)
+    Path("all/more").symlink_to(Path(write("elsewhere/b.txt", DIALOGUE)).parent.resolve())
+    sources, passed_over = find_sources([Path("all")])
+    assert ([each.id for each in sources], "link" in passed_over[Path("all/more")]) == (["a"], True)
+
+
+def test_a_stray_label_with_no_line_number_is_kept_out_of_warnings():
+    turns = [{"speaker": who, "text": said} for who, said in [*TURNS, ("Zebracorn", "I think of it.")]]
+    warnings = " ".join(read(json.dumps(turns), "a.json").warnings)
+    assert "used once" in warnings and "Zebracorn" not in warnings
+
+
+def test_a_correction_stands_in_for_a_transcript_that_cannot_be_read():
+    write("p01.json", '{"cut short')
+    write("fixes/p01.turns.csv", turns_csv(read(DIALOGUE)))
+    (person,) = load_dataset(Path(write("people.csv", "id,path,phq8_total\np01,p01.json,4"))).people
+    assert len(interview_reader(corrections="fixes").read_person(person).units) == 2

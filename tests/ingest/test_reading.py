@@ -3,9 +3,8 @@ from pathlib import Path
 import pytest
 
 from hima_dspy import InputError, read_interview
-from hima_dspy.ingest.reader import read_source
 from hima_dspy.ingest.sources import find_sources
-from tests.support.files import OPEN_DATA, exchanges, needs_open_data, textgrid, write
+from tests.support.files import OPEN_DATA, exchanges, needs_open_data, read_source, textgrid, write
 from tests.support.scripted import interview
 
 CLEAN = "Doctor: How is the café?\nPatient: Closed. I don\u2019t go out.\n"

@@ -7,13 +7,13 @@ from collections import Counter
 import pytest
 
 from hima_dspy import InputError, UsageError, read_interview
-from hima_dspy.api import turn_recovery
 from hima_dspy.ingest.plain_text import read_plain_text
-from hima_dspy.ingest.reader import read_source, to_interview
+from hima_dspy.ingest.reader import to_interview
 from hima_dspy.ingest.sources import find_sources
 from hima_dspy.ingest.speech import Transcript, Utterance
+from hima_dspy.reading import turn_recovery
 from tests.support import stripping
-from tests.support.files import OPEN_DATA, exchanges, needs_open_data, write
+from tests.support.files import OPEN_DATA, exchanges, needs_open_data, read_source, write
 
 NIGHTS = ["Describe your nights.", "Awful, you know?", "Why?", "Noise."]
 JOB = ["Describe your job.", "Dull.", "Why?", "No colleagues."]

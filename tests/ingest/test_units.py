@@ -66,3 +66,17 @@ def test_sympathy_does_not_split_an_answer(noise):
 )
 def test_follow_ups_need_no_punctuation(asked):
     assert units("I: Who helps you?", "P: Jo.", f"I: {asked}", "P: Well.")[1].topic == "Who helps you?"
+
+
+@pytest.mark.parametrize(
+    ("asked", "keeps_topic"),
+    [
+        ("How have you been feeling this week?", False),
+        ("Have you felt happy on most days?", False),
+        ("And this week?", True),
+        ("How long have you felt like this?", True),
+        ("Have you felt that this week?", True),
+    ],
+)
+def test_a_period_of_time_does_not_point_back(asked, keeps_topic):
+    assert bool(units("I: How do you sleep?", "P: Badly.", f"I: {asked}", "P: Awful.")[1].topic) == keeps_topic

@@ -28,7 +28,8 @@ def gguf_file(tiny_folder, tmp_path_factory):
 
 def assess(address, **options):
     lm = hima_dspy.load_model("hosted_vllm/tiny", api_base=address, concurrency=1, **options)
-    return hima_dspy.assess(interview(SHORT), model=lm, cache=False)
+    # The schemas are the default's, and there is far less to read.
+    return hima_dspy.assess(interview(SHORT), model=lm, prompts="minimal", cache=False)
 
 
 def test_the_server_obeys_the_schemas_and_gives_score_distributions(gguf_file, tmp_path):

@@ -183,6 +183,20 @@ def test_the_export_names_whom_it_leaves_out_and_settles_a_dispute_only_on_reque
     assert [file.name for file in Path("data/transcripts").iterdir()] == ["agreed.turns.csv"]
 
 
+def test_someone_who_drops_out_of_the_export_returns_to_their_split():
+    for person in ("p01", "p02", "p03"):
+        assessed(person)
+        rate("A", person, HIGH)
+    export_reviews("out", "data", split="test")
+    for person in ("p02", "p03"):
+        rate("B", person, MODEL)
+    assert export_reviews("out", "data")["removed"] == ["p02", "p03"]
+    hima_dspy.forget("p03")
+    assert list(rows("data/reviewed-former.csv")) == ["p02"]
+    assert export_reviews("out", "data", settle="latest")["splits"] == {"test": 2}
+    assert not Path("data/reviewed-former.csv").exists()
+
+
 def test_ids_that_a_table_would_misread_are_exported_under_plain_ones():
     people = ["=1+1", "total", "NA", "an id of very many words", "007", "Zoë B"]
     for person in people:

@@ -4,6 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from hima_dspy.ingest.reader import read_transcript, to_interview
+
 ROOT = Path(__file__).parents[2]
 # Public data that is not ours to ship; docs/validation.md says where it comes from.
 OPEN_DATA = ROOT.parent / "shared" / "data"
@@ -29,6 +31,10 @@ def textgrid(*intervals):
             f'      text = "{label}"',
         ]
     return "\n".join(lines) + "\n"
+
+
+def read_source(source, participant=None):
+    return to_interview(source.id, read_transcript(source), participant)
 
 
 def write(name, content):

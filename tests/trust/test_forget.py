@@ -143,3 +143,9 @@ def test_what_cannot_be_cleared_is_an_error_and_stops_nothing_else():
 def test_a_wrong_call_is_refused(arguments, options):
     with pytest.raises(UsageError):
         forget(*arguments, **options)
+
+
+def test_a_setting_for_another_command_never_names_whom_to_erase():
+    write("hima.toml", 'participant = "300"')
+    result = run("forget")
+    assert (result.exit_code, "Missing argument 'ID'" in result.stderr) == (2, True)

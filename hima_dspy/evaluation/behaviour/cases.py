@@ -5,13 +5,13 @@ from itertools import cycle
 from pathlib import Path
 from typing import Literal, Self
 
-import yaml
-from pydantic import Field, ValidationError, model_validator
+from pydantic import Field, model_validator
 
 from hima_dspy.core.errors import UsageError
-from hima_dspy.core.frozen import Frozen, explain
+from hima_dspy.core.frozen import Frozen
 from hima_dspy.core.interview import Interview, SpeakerRole, Turn
 from hima_dspy.core.phq8 import Item, Score
+from hima_dspy.evaluation.yaml_files import read_yaml
 from hima_dspy.ingest.units import build_units
 
 Part = Literal["all", "tuning", "held-out"]
@@ -96,27 +96,4 @@ class Suite(Frozen):
 
 def load_suite(path: str | Path | None = None) -> Suite:
     file = Path(path) if path else files("hima_dspy.eval").joinpath("behaviour.yaml")
-    try:
-        content = file.read_bytes()
-        _refuse_repeated_keys(yaml.compose(content, yaml.SafeLoader), str(file), set())
-        return Suite.model_validate(yaml.safe_load(content))
-    except OSError as error:
-        raise UsageError(f"{file} cannot be read: {error.strerror}.") from None
-    except yaml.YAMLError as error:
-        mark = getattr(error, "problem_mark", None)
-        raise UsageError(f"{file} cannot be read as YAML{f' at line {mark.line + 1}' if mark else ''}.") from None
-    except ValidationError as error:
-        raise UsageError(f"{file}: {explain(error, name_extras=True)}.") from None
-
-
-def _refuse_repeated_keys(node: yaml.Node | None, file: str, visited: set[yaml.Node]) -> None:
-    """PyYAML would keep the last, and so drop a case silently."""
-    if not isinstance(node, yaml.MappingNode) or node in visited:
-        return
-    visited.add(node)
-    names = set()
-    for key, value in node.value:
-        if (name := str(key.value)) in names:
-            raise UsageError(f"{file}: '{name}' is given twice, the second time at line {key.start_mark.line + 1}.")
-        names.add(name)
-        _refuse_repeated_keys(value, file, visited)
+    return read_yaml(file, Suite, str(file))

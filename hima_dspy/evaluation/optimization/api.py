@@ -12,12 +12,13 @@ from hima_dspy.evaluation.api import call_cache, evaluate, listed
 from hima_dspy.evaluation.optimization import limits
 from hima_dspy.ingest.datasets.records import GoldRule
 from hima_dspy.ingest.datasets.splits import split_name
+from hima_dspy.ingest.interviews import SoundUse
 
 if TYPE_CHECKING:
     from hima_dspy.evaluation.study import Progress
 
 DEV = "dev"
-_SHARED_WITH_EVALUATE = ("gold_rule", "inventory", "embedder", "cache", "progress")
+_READING = ("gold_rule", "inventory", "embedder", "sound", "whisper_model", "rttm", "corrections", "dam", "cache")
 
 
 def optimize(
@@ -41,6 +42,11 @@ def optimize(
     gold_rule: GoldRule = "total",
     inventory: str | Path | None = None,
     embedder: str | Path = defaults.EMBEDDER,
+    sound: SoundUse = "auto",
+    whisper_model: str | Path = defaults.WHISPER,
+    rttm: str | Path | None = None,
+    corrections: str | Path | None = None,
+    dam: str | Path | None = None,
     model: Any = defaults.MODEL,
     proposer_model: Any = None,
     proposer_api_base: str | Sequence[str] = (),
@@ -56,7 +62,6 @@ def optimize(
     `trainset` and optionally `valset` that returns the compiled student. `budget` counts interviews scored.
     """
     from hima_dspy.agents.program import HimaProgram
-    from hima_dspy.api import turn_recovery
     from hima_dspy.evaluation.optimization.budget import Budget
     from hima_dspy.evaluation.optimization.choice import choose_optimizer, choose_roles
     from hima_dspy.evaluation.optimization.job import Job
@@ -66,10 +71,12 @@ def optimize(
     from hima_dspy.evaluation.optimization.variant import Destination, base_files
     from hima_dspy.evaluation.plan import plan_runs
     from hima_dspy.evaluation.preflight import check_runs
+    from hima_dspy.evaluation.preparing import read_study
     from hima_dspy.evaluation.publishing import open_store
-    from hima_dspy.evaluation.study import read_study
+    from hima_dspy.evaluation.sample import same_people
     from hima_dspy.ingest.datasets.loading import load_dataset
     from hima_dspy.models.adapter import HimaAdapter
+    from hima_dspy.reading import interview_reader
 
     choice = choose_optimizer(optimizer)
     counts = {"budget": budget, "validation": validation, "train-limit": train_limit, "dev-limit": dev_limit}
@@ -94,8 +101,10 @@ def optimize(
         if split not in data.splits:
             raise UsageError(f"The data set has no {split} split, only: {', '.join(data.splits)}. {remedy}.")
     destination = Destination.checked(out, choice.name, planned.prompts.name, overwrite)
-    recover = turn_recovery(inventory, embedder)
-    read = partial(read_study, Path(dataset), data, [planned], subgroups=(), recover=recover, progress=progress)
+    reading: dict[str, Any] = {"inventory": inventory, "embedder": embedder, "sound": sound, "cache": cache}
+    reading |= {"whisper_model": whisper_model, "rttm": rttm, "corrections": corrections, "dam": dam}
+    reader = interview_reader(**reading, device=model_options.get("device", "auto"))
+    read = partial(read_study, Path(dataset), data, [planned], subgroups=(), reader=reader, progress=progress)
     train = read(TRAIN, limit=train_limit)
     notes += [f"On train: {note}" for note in train.notes]
     examples, earlier = examples_of(train, notes), planned.prompts.fitted
@@ -109,6 +118,7 @@ def optimize(
         base_files=base_files(prompts),
         roles=chosen,
         examples=examples,
+        person_of=same_people(train.seen, data),
         seen=seen,
         dataset={**train.dataset, "people": len(examples), "unreadable": len(train.subjects) - len(examples)},
         validation=validation_size(choice, len(examples), budget, validation),
@@ -134,13 +144,11 @@ def optimize(
                 prompts=[prompts, Path(summary["variant"])],
                 limit=dev_limit,
                 gold_rule=gold_rule,
-                inventory=inventory,
-                embedder=embedder,
                 model=lm,
-                cache=cache,
                 track=track,
                 log_text=log_text,
                 progress=progress,
+                **reading,
             )
         except HimaError as error:
             summary["errors"].append(f"The variant is written, but could not be evaluated on dev. {error}")
@@ -187,7 +195,7 @@ def evaluate_optimized(
     options["model"], proposer_lm = load_models(options.get("model", defaults.MODEL), *proposer, model_options)
     if track := options.get("track", True):
         open_store()
-    own |= {name: options[name] for name in (*_SHARED_WITH_EVALUATE, "model") if name in options}
+    own |= {name: options[name] for name in (*_READING, "progress", "model") if name in options}
     own |= {} if budget is None else {"budget": budget}
     own |= {"proposer_model": None if proposer[0] is None else proposer_lm, "dev": False, "track": False}
     summary = optimize(dataset, **{**own, "method": harnesses[0], "prompts": base})

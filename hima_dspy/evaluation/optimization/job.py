@@ -6,6 +6,7 @@ from typing import Any
 
 from hima_dspy.agents.program import HimaProgram
 from hima_dspy.agents.prompts import Prompts
+from hima_dspy.agents.tuning import FORMAT_VERSION as TUNING_FORMAT
 from hima_dspy.agents.tuning import Tuning
 from hima_dspy.core.fitted import Fitted, Seen
 from hima_dspy.core.frozen import fingerprint
@@ -30,6 +31,8 @@ class Job:
     base_files: dict[str, bytes]
     roles: Sequence[str]
     examples: Sequence[Any]
+    person_of: dict[str, str]
+    """By interview."""
     seen: tuple[Seen, ...]
     """All who are on offer, since their labels shape the choice of those who are run; and whom the base saw."""
     dataset: dict[str, Any]
@@ -50,7 +53,7 @@ class Job:
         def show_progress() -> None:
             progress(f"Optimizing with {self.choice.name}", budget.runs_used, budget.runs, None)
 
-        trainset, valset = divide(self.examples, self.validation, self.seed)
+        trainset, valset = divide(self.examples, self.person_of, self.validation, self.seed)
         untuned = HimaProgram(self.method, self.base.model_copy(update={"tuned": {}}), adapter)
         program = HimaProgram(self.method, self.base, adapter)
         trials = Trials(untuned, lm, budget, valset, show_progress)
@@ -60,8 +63,9 @@ class Job:
         show_progress()
         best = run_search(self.choice.run, search)
         tuning = Tuning(
-            format_version=1,
+            format_version=TUNING_FORMAT,
             sensitive=True,
+            edition=self.base.edition,
             optimizer=self.choice.name,
             method=self.method.name,
             roles=best,

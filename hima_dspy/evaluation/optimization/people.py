@@ -1,7 +1,7 @@
 """The train people of an optimization, and their division into those learnt from and those that validate."""
 
 import random
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import zip_longest
 from typing import Any
 
@@ -54,13 +54,16 @@ def validation_size(choice: Choice, people: int, runs: int, wanted: int | None) 
     return size
 
 
-def divide(examples: Sequence[Any], size: int, seed: int) -> tuple[list[Any], list[Any]]:
+def divide(examples: Sequence[Any], person_of: Mapping[str, str], size: int, seed: int) -> tuple[list[Any], list[Any]]:
     """Validation people span the range of totals. The others alternate by screen, so that any first few hold both."""
     shuffled = sorted(examples, key=lambda each: each.interview.id)
     random.Random(seed).shuffle(shuffled)
     ranked = sorted(shuffled, key=lambda each: each.gold_total)
     valset = [ranked[(2 * step + 1) * len(ranked) // (2 * size)] for step in range(size)]
-    held_out = {each.interview.id for each in valset}
-    rest = [each for each in shuffled if each.interview.id not in held_out]
+    # A validation person's other visits are not learnt from either.
+    held_out = {person_of[each.interview.id] for each in valset}
+    rest = [each for each in shuffled if person_of[each.interview.id] not in held_out]
+    if not rest:
+        raise UsageError("Every train interview is of a person who validates. Choose a smaller --validation.")
     by_screen = [[each for each in rest if (each.gold_total >= CUT_OFF) == screen] for screen in (True, False)]
     return [each for pair in zip_longest(*by_screen) for each in pair if each is not None], valset

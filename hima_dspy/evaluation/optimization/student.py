@@ -125,6 +125,8 @@ class Trials:
             self.budget.close(error)
             raise Halt from None
         except Exception as error:
+            if isinstance(error, ModelError) and error.risk_flags:
+                self.risk_flagged.add(interview.id)
             self._note_failure(key, error)
             return dspy.Prediction(error=self.failures[key])
         finally:

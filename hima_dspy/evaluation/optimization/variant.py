@@ -11,8 +11,9 @@ from pathlib import Path
 from typing import Self
 
 from hima_dspy import defaults
-from hima_dspy.agents.prompts import TEMPLATE_FILES, readable_yaml, variant_folder
+from hima_dspy.agents.prompts import readable_yaml
 from hima_dspy.agents.tuning import TUNING_FILE, Tuning
+from hima_dspy.agents.variants import TEMPLATE_FILES, variant_folder
 from hima_dspy.core.errors import HimaError, UsageError
 from hima_dspy.core.files import write_private
 from hima_dspy.places import claim_results

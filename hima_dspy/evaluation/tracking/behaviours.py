@@ -5,7 +5,7 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
-from hima_dspy.evaluation.tracking.runs import log_contents, metric_name, started_run
+from hima_dspy.evaluation.tracking.recording import log_contents, metric_name, started_run
 from hima_dspy.evaluation.tracking.store import Store
 
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from mlflow.entities import ViewType
 
-from hima_dspy.evaluation.tracking.runs import FORMAT_TAG
+from hima_dspy.evaluation.tracking.recording import FORMAT_TAG
 from hima_dspy.evaluation.tracking.store import Store, experiment_name
 
 

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from hima_dspy.agents.prompts import load_prompts
+from hima_dspy.evaluation.tracking.recording import log_contents, started_run
 from hima_dspy.evaluation.tracking.registry import link_tuning
-from hima_dspy.evaluation.tracking.runs import log_contents, started_run
 from hima_dspy.evaluation.tracking.store import Store
 
 FORMAT_VERSION = 1
@@ -30,8 +30,9 @@ def log_optimization(summary: Mapping[str, Any], log_text: bool) -> dict[str, st
     figures |= {f"validation/{name}": value for name, value in (summary["validation"] or {}).items()}
     for part in ("before", "after", "p_values") if dev else ():
         figures |= {f"{part}/{name}": value for name, value in dev[part].items()}
-    # An error can name files and speakers.
-    files = {"optimization.json": json.dumps({**summary, "errors": len(summary["errors"])}, indent=1)}
+    # An error, or a note of one, can name files and speakers.
+    counts = {name: len(summary[name]) for name in ("errors", "notes")}
+    files = {"optimization.json": json.dumps({**summary, **counts}, indent=1)}
     title = f"Optimize {summary['name']}: {summary['optimizer']} on {summary['dataset']['name']}"
     with store.writing(), started_run(store, title, time.time_ns(), tags, command="optimize") as run_id:
         log_contents(store, run_id, settings, figures, files)

@@ -110,7 +110,7 @@ class _Decoder:
         self.channels: list[Channel] = []
         self._resampler: Any = None
         self._form: object = None
-        self._seconds = self._lost = 0.0
+        self._seconds = self._lost = self._skipped = 0.0
 
     def take(self, packet: Any) -> None:
         try:
@@ -124,6 +124,7 @@ class _Decoder:
                 self._form = form
             # Silence stands in for what is missing, so that later times stay right.
             if frame.time is not None and (gap := frame.time - self._origin - self._seconds) > _JITTER_SECONDS:
+                self._skipped += gap if self._seconds else 0
                 self._pad(gap)
             self._seconds += frame.samples / frame.rate
             frame.pts = None
@@ -140,6 +141,8 @@ class _Decoder:
             raise InputError(f"The recording is damaged: {self._lost:.0f} s cannot be decoded. {_REMEDY}")
         if self._lost:
             warnings.append(f"{self._lost:.2f} s of the recording are damaged, and were left out.")
+        if self._skipped - self._lost > MAX_LOST_SECONDS:
+            warnings.append(f"The recording skips {self._skipped:.0f} s, as after a dropped call. They are silent.")
 
     def _start(self, frame: Any) -> None:
         """Also where joined recordings change their rate or channels midway."""

@@ -37,7 +37,6 @@ _FIRST_GUESSES, _MAX_ROUNDS = 3, 12
 class Separated:
     turns: list[Utterance]
     """Empty if there seems to be one voice."""
-    gain: float
     contrast: float
     """How much more the interviewer's words sound like an interviewer's, in mean log odds."""
 
@@ -62,7 +61,7 @@ def separate(words: Sequence[Word], read: Callable[[float, float], Samples], rec
     if any(questions[side].sum() >= MIN_QUESTION_SHARE * sizes[side].sum() for side in (asks, ~asks)):
         needed = MIN_GAIN_WITH_CONTRAST if abs(contrast) >= CLEAR_CONTRAST else MIN_GAIN_WITH_QUESTIONS
     if gain < needed or asks.all() or not asks.any():
-        return Separated([], gain, abs(contrast))
+        return Separated([], abs(contrast))
     parts = [
         replace(
             phrase.said_by("Speaker 1" if is_asker == asks[0] else "Speaker 2", is_doubtful=bool(sureness < SURE)),
@@ -70,7 +69,7 @@ def separate(words: Sequence[Word], read: Callable[[float, float], Samples], rec
         )
         for phrase, is_asker, sureness in zip(phrases, asks, expit(np.abs(odds)), strict=True)
     ]
-    return Separated(join_turns(parts), gain, abs(contrast))
+    return Separated(join_turns(parts), abs(contrast))
 
 
 def _phrases_with_evidence(words: Sequence[Word], evidence: Sequence[Evidence]) -> tuple[list[Phrase], list[Evidence]]:

@@ -82,11 +82,22 @@ def _on_one_track(hearing: Hearing, words: Sequence[Word], recovery: TurnRecover
         warning = "No second voice was found, so all speech was taken as the participant's. Check that it is."
         return Attributed(join_turns(turns), "words", [warning])
     marked = [
-        replace(said, is_doubtful=_lean([said], recovery) * (1 if said.role == "interviewer" else -1) < TELLING_ODDS)
-        for said in turns
+        replace(said, is_doubtful=_is_misheard(said, sentences) or not _fits_its_role(said, recovery)) for said in turns
     ]
     warning = "No two voices could be told apart, so speakers were inferred from the words, and some will be wrong."
     return Attributed(marked, "words", [warning])
+
+
+def _is_misheard(turn: Utterance, sentences: Sequence[Utterance]) -> bool:
+    """Whether it shares any time with a sentence that the recogniser was unsure of."""
+    return any(
+        each.is_doubtful and max(each.start or 0, turn.start or 0) < min(each.end or 0, turn.end or 0)
+        for each in sentences
+    )
+
+
+def _fits_its_role(turn: Utterance, recovery: TurnRecovery) -> bool:
+    return _lean([turn], recovery) * (1 if turn.role == "interviewer" else -1) >= TELLING_ODDS
 
 
 def _lean(turns: Sequence[Utterance], recovery: TurnRecovery) -> float:

@@ -24,6 +24,8 @@ from hima_dspy.report.sheets import as_csv
 Settle = Literal["median", "latest"]
 
 TABLE = "reviewed.csv"
+# Those who have left the table. Without it, someone from test could return in train.
+FORMER_TABLE = "reviewed-former.csv"
 SPLIT_SHARES = {"train": 0.6, "dev": 0.2, "test": 0.2}
 DATASET_FORMAT = 1
 # A data set's other columns become subgroups, unless they are headed as notes.
@@ -46,11 +48,13 @@ class Choice:
 def write_dataset(
     folder: Folder, out: Path, choice: Choice, split: str | None, as_table: Callable[[Interview, Path], str]
 ) -> dict[str, Any]:
-    """Someone who is already in the table keeps their split, and any columns that were added.
+    """Someone who has ever been in the table keeps their split, and any columns that were added.
 
     `as_table` writes an interview's turns for the folder in which they will lie.
     """
     columns, before = _earlier_table(out / TABLE)
+    former_columns, former = _earlier_table(out / FORMER_TABLE)
+    columns, known = list(dict.fromkeys([*columns, *former_columns])), former | before
     rows, transcripts, left_out, unreviewed = {}, {}, {}, []
     for entry in folder.entries():
         try:
@@ -63,7 +67,7 @@ def write_dataset(
         except HimaError as error:
             left_out[entry.id] = str(error)
             continue
-        rows[row["id"]] = before.get(row["id"], {}) | row
+        rows[row["id"]] = known.get(row["id"], {}) | row
         transcripts[row["path"]] = as_table(trace.interview, (out / row["path"]).parent)
     if not rows:
         cause = "".join(f" {person}: {why}" for person, why in list(left_out.items())[:3])
@@ -73,8 +77,12 @@ def write_dataset(
     _assign_splits(rows, split)
     for path, text in transcripts.items():
         write_private(out / path, text)
+    if absent := [row for person, row in known.items() if person not in rows]:
+        write_private(out / FORMER_TABLE, as_csv(columns, absent))
     write_private(out / TABLE, as_csv(columns, rows.values()))
-    for person in before.keys() - rows.keys():
+    if not absent:
+        (out / FORMER_TABLE).unlink(missing_ok=True)
+    for person in (removed := sorted(before.keys() - rows.keys())):
         if _PLAIN_ID.fullmatch(person):
             (out / _transcript_path(person)).unlink(missing_ok=True)
     return {
@@ -83,6 +91,7 @@ def write_dataset(
         "saw_model": sum(row["rating"] != "blind" for row in rows.values()),
         "unreviewed": unreviewed,
         "left_out": left_out,
+        "removed": removed,
         "problems": [problem for entry in folder.entries() for problem in entry.log.problems],
     }
 

@@ -9,7 +9,9 @@ import pytest
 import hima_dspy
 from hima_dspy.agents.prompts import load_prompts
 from hima_dspy.evaluation.optimization.api import evaluate_optimized, optimize
-from hima_dspy.evaluation.optimization.metric import phq8_metric
+from hima_dspy.evaluation.optimization.metric import labelled_example, phq8_metric
+from hima_dspy.evaluation.optimization.people import divide
+from hima_dspy.ingest.export import turns_csv
 from tests.evaluation.optimization.support import ADVICE, Learner, optimized, stored, table, underrates
 from tests.models.test_scoring import FINDS_SLEEP, ScriptedReader
 from tests.support.files import write
@@ -231,3 +233,27 @@ def test_evaluate_can_optimize_first():
     assert summary["optimization"]["verdict"] == "within_chance"
     with pytest.raises(hima_dspy.UsageError, match="another --split"):
         evaluate_optimized(table(), "gepa", split="training", **options)
+
+
+def test_train_is_read_with_the_corrections_that_dev_is():
+    said = "Interviewer: How do you sleep?\nParticipant: I wake at four every night, as corrected.\n"
+    write("fixes/train0.turns.csv", turns_csv(interview(said)))
+    model = Learner()
+    evaluate_optimized(table(train=(3,)), "bootstrap", split="dev", corrections="fixes", model=model.lm(), track=False)
+    assert "as corrected" in model.calls[0].prompt
+
+
+def test_one_persons_visits_do_not_both_teach_and_validate():
+    examples = [
+        labelled_example(interview().model_copy(update={"id": f"{who}{at}"}), at) for who in "abc" for at in (1, 2)
+    ]
+    trainset, (validates,) = divide(examples, {each.interview.id: each.interview.id[0] for each in examples}, 1, 0)
+    assert {each.interview.id[0] for each in trainset} == set("abc") - {validates.interview.id[0]}
+
+
+def test_risk_is_reported_for_someone_whose_runs_all_fail():
+    rows = [("a", "train", "I wake at four every night.", 3), ("b", "train", "I would rather be dead. Quagga.", 3)]
+    people = write("people.csv", delimited([("id", "split", "text", "phq8_total"), *rows]))
+    model = Learner(aggregator=lambda call, _reply: None if "at four" in call.prompt else "not JSON")
+    summary = optimized(model, people, demos=4)
+    assert "runs on train failed" in " ".join(summary["notes"]) and summary["risk_flagged"] == ["b"]

@@ -77,12 +77,17 @@ def test_format_1_still_opens():
     assert ADVICE in somatic.system and "zebracorn" in somatic.messages[0]
     assert "zebracorn" in model.calls_to("grounding")[0].messages[0]
     assert load_prompts(FORMAT_1).fitted.model.name == "scripted"
+    assert load_prompts(FORMAT_1).specialist == load_prompts("edition-1").specialist
+
+
+def test_a_new_variant_stays_on_the_edition_that_it_was_optimized_for():
+    assert load_prompts(optimized()["variant"]).specialist == load_prompts().specialist
 
 
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
-        ("format_version: 1", "format_version: 2", "newer than this"),
+        ("format_version: 1", "format_version: 3", "newer than this"),
         ("sensitive: true", "zebracorn: true", "damaged"),
         ("sleep_evidence:", "zebracorn:", "demonstration for somatic"),
         ("score: 1", "score: zebracorn", "demonstration for somatic"),

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import torch
 
-from hima_dspy import api, read_interview
+from hima_dspy import read_interview, reading
 from hima_dspy.core.text import words
 from hima_dspy.ingest.audio.rttm import read_rttm
 from hima_dspy.ingest.sources import find_sources
@@ -88,7 +88,7 @@ def test_speed_beside_plain_whisper(size):
 
     threads = torch.get_num_threads()
     spoken = speak([turn for turn in read_interview(consultation("day3_consultation06")).turns if turn.end < 50])
-    samples, reader = track(spoken), api.interview_reader(whisper_model=size, cache=False)
+    samples, reader = track(spoken), reading.interview_reader(whisper_model=size, cache=False)
     (short, whole), _ = find_sources([write_wav("short.wav", track(spoken[:2])), write_wav("whole.wav", samples)])
     reader.read(short)
     ours = times_real_time(lambda: reader.read(whole))

@@ -8,9 +8,10 @@ import av
 import numpy as np
 import pytest
 
-from hima_dspy import InputError, api, read_interview
+from hima_dspy import InputError, read_interview, reading
 from hima_dspy.core.sound import Sound
 from hima_dspy.ingest.audio.channels import find_tracks
+from hima_dspy.ingest.audio.decoding import decode_channels
 from hima_dspy.ingest.audio.recording import Recording
 from hima_dspy.ingest.sources import find_sources
 from tests.ingest.audio.support import encode, hiss, tone
@@ -83,6 +84,19 @@ def test_bad_sound_is_named_before_whisper_is_needed(make, cause):
     path = make()
     with pytest.raises(InputError, match=f"{path}: .*{cause}"):
         read_interview(path, whisper_model="no-such-model")
+
+
+def test_a_gap_in_the_timestamps_is_reported():
+    with av.open(str(encode("whole.mka", hiss(10), "libopus", 48000))) as whole, av.open("gap.mka", "w") as gapped:
+        stream = gapped.add_stream_from_template(whole.streams[0])
+        for packet in whole.demux():
+            if packet.dts is not None and not 3 < packet.pts * packet.time_base < 8:
+                packet.stream = stream
+                gapped.mux(packet)
+    for name, expected in (("whole.mka", []), ("gap.mka", ["The recording skips 5 s"])):
+        with Path(name).open("rb") as file:
+            decode_channels(file, warnings := [])
+        assert [each.partition(",")[0] for each in warnings] == expected
 
 
 def test_a_playlist_under_a_recordings_name_opens_no_other_file():
@@ -160,10 +174,10 @@ def test_text_imports_no_audio_library():
 class TestClips:
     def interview(self, offset=0):
         sound = Sound(files=Recording([write_wav("a.wav", BEEP)]).files, offset=offset)
-        return api.demo_interview().model_copy(update={"sound": sound})
+        return reading.demo_interview().model_copy(update={"sound": sound})
 
     def test_a_clip_is_cut_on_the_transcripts_clock(self):
-        cut = api.sound_clips(self.interview(offset=1))
+        cut = reading.sound_clips(self.interview(offset=1))
         kind, content = cut(0, 1)
         with av.open(BytesIO(content)) as container:
             samples = np.concatenate([frame.to_ndarray()[0] for frame in container.decode(audio=0)])
@@ -173,7 +187,7 @@ class TestClips:
     def test_there_are_none_without_the_very_recording(self):
         interview = self.interview()
         write_wav("a.wav", tone(3))
-        assert api.sound_clips(interview) is None
+        assert reading.sound_clips(interview) is None
         Path("a.wav").unlink()
-        assert api.sound_clips(interview) is None
-        assert api.sound_clips(api.demo_interview()) is None
+        assert reading.sound_clips(interview) is None
+        assert reading.sound_clips(reading.demo_interview()) is None

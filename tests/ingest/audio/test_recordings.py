@@ -11,7 +11,7 @@ import pytest
 from click.testing import CliRunner
 
 import hima_dspy
-from hima_dspy import InputError, api
+from hima_dspy import InputError, reading
 from hima_dspy.cli.main import main
 from hima_dspy.core.frozen import fingerprint
 from hima_dspy.ingest.audio import recording
@@ -30,10 +30,10 @@ ROLES = [role for role, _ in DIALOGUE]
 def shared_work(own_folders, tmp_path_factory, monkeypatch):
     """The tests share one cache and one embedded inventory, so that each recording is recognised once."""
     monkeypatch.setenv("HIMA_CACHE_DIR", str(tmp_path_factory.getbasetemp() / "speech-cache"))
-    monkeypatch.setattr(api, "turn_recovery", lambda *_: RECOVERY)
+    monkeypatch.setattr(reading, "turn_recovery", lambda *_: RECOVERY)
 
 
-RECOVERY = api.turn_recovery()
+RECOVERY = reading.turn_recovery()
 
 
 @pytest.fixture
@@ -202,7 +202,7 @@ class TestEvaluate:
         folder = build(Path("corpus"), corpora.invent_people(0, 2, 0))
         failed, (interview,) = self.evaluate(folder, split="dev", sound="transcribe")
         assert_is_the_dialogue(interview)
-        assert (failed, api.sound_clips(interview)(1, 2)[0]) == (["901"], "audio/mpeg")
+        assert (failed, reading.sound_clips(interview)(1, 2)[0]) == (["901"], "audio/mpeg")
 
     @pytest.mark.parametrize(("sound", "failed", "cued"), [("auto", [], [False, False]), ("pair", ["b"], [True])])
     def test_recordings_beside_transcripts_are_used_when_asked_for(self, sound, failed, cued, visit):

@@ -1,0 +1,145 @@
+"""The public functions that read interviews and data sets. No language model is involved."""
+
+import os
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
+from dataclasses import replace
+from functools import partial
+from importlib.resources import files
+from importlib.util import find_spec
+from math import isfinite
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, get_args
+
+from hima_dspy.core.errors import InputError, UsageError
+from hima_dspy.core.interview import Interview
+from hima_dspy.defaults import (
+    EMBEDDER,
+    WHISPER,
+)
+from hima_dspy.ingest.datasets import audit
+from hima_dspy.ingest.datasets.loading import load_dataset
+from hima_dspy.ingest.datasets.records import GoldRule
+from hima_dspy.ingest.interviews import InterviewReader, SoundUse
+from hima_dspy.ingest.plain_text import read_plain_text
+from hima_dspy.ingest.reader import to_interview
+from hima_dspy.ingest.recovery.inventory import load_inventory
+from hima_dspy.ingest.recovery.turns import TurnRecovery
+from hima_dspy.ingest.sources import find_sources
+from hima_dspy.models.loading import load_embedder
+from hima_dspy.models.options import Device
+from hima_dspy.models.speech.lazy import SpeechModels
+from hima_dspy.places import cache_folder, user_cache
+
+if TYPE_CHECKING:
+    from hima_dspy.agents.stages import Progress
+
+Files = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
+
+
+def read_interview(
+    path: Files,
+    *,
+    participant: str | None = None,
+    inventory: str | Path | None = None,
+    embedder: str | Path = EMBEDDER,
+    audio: Files = (),
+    audio_offset: float | None = None,
+    sound: SoundUse = "auto",
+    whisper_model: str | Path = WHISPER,
+    rttm: str | Path | None = None,
+    corrections: str | Path | None = None,
+    dam: str | Path | None = None,
+    device: Device = "auto",
+    cache: bool | str | Path = True,
+    progress: "Progress | None" = None,
+) -> Interview:
+    """Read one interview's turns and units from a transcript, a recording, or a transcript with its `audio`.
+
+    `inventory` and `embedder` serve input that names no speakers. The other keywords serve sound, and are those of
+    the command line.
+    """
+    reader = interview_reader(
+        inventory,
+        embedder,
+        audio_offset=audio_offset,
+        sound=sound,
+        whisper_model=whisper_model,
+        rttm=rttm,
+        corrections=corrections,
+        dam=dam,
+        device=device,
+        cache=cache,
+    )
+    if progress:
+        reader = replace(reader, progress_of=lambda _id: nullcontext(progress))
+    sources, _ = find_sources(_paths(path))
+    if len(sources) != 1:
+        raise InputError(f"These files hold {len(sources)} interviews. Pass the files of exactly one.")
+    try:
+        return replace(reader, is_only_interview=True).read(sources[0], participant, _paths(audio))
+    except InputError as error:
+        raise InputError(f"{sources[0]}: {error}") from None
+
+
+def _paths(given: Files) -> list[Path]:
+    return [Path(each) for each in ([given] if isinstance(given, str | os.PathLike) else given)]
+
+
+def interview_reader(
+    inventory: str | Path | None = None,
+    embedder: str | Path = EMBEDDER,
+    *,
+    audio_offset: float | None = None,
+    sound: SoundUse = "auto",
+    whisper_model: str | Path = WHISPER,
+    rttm: str | Path | None = None,
+    corrections: str | Path | None = None,
+    dam: str | Path | None = None,
+    device: Device = "auto",
+    cache: bool | str | Path = True,
+) -> InterviewReader:
+    if sound not in get_args(SoundUse):
+        raise UsageError(f"There is no --sound '{sound}'. Choose from: {', '.join(get_args(SoundUse))}.")
+    if audio_offset is not None and not isfinite(audio_offset):
+        raise UsageError("--audio-offset is a number of seconds.")
+    if corrections and not Path(corrections).is_dir():
+        raise UsageError(f"There is no folder {corrections}. Give --corrections the one that 'turns --export' wrote.")
+    return InterviewReader(
+        turn_recovery(inventory, embedder),
+        SpeechModels(str(whisper_model), str(dam) if dam else None, device),
+        cache_folder(cache, user_cache()),
+        sound,
+        Path(rttm) if rttm else None,
+        Path(corrections) if corrections else None,
+        audio_offset,
+    )
+
+
+def turn_recovery(inventory: str | Path | None = None, embedder: str | Path = EMBEDDER) -> TurnRecovery:
+    questions = load_inventory(Path(inventory) if inventory else None)
+    return TurnRecovery(partial(load_embedder, str(embedder)), questions, str(embedder))
+
+
+def sound_clips(interview: Interview) -> Callable[[float, float], tuple[str, bytes] | None] | None:
+    """A function from a start and an end, on the transcript's clock, to a MIME type and a small mono clip.
+
+    It gives None for a span that was not recorded. There is no function if the interview has no sound, or its
+    files are gone, have changed or cannot be decoded here.
+    """
+    if not (interview.sound and find_spec("av")):
+        return None
+    from hima_dspy.ingest.audio.clips import clip_cutter
+
+    return clip_cutter(interview.sound)
+
+
+def audit_dataset(path: str | Path, *, gold_rule: GoldRule = "total") -> dict[str, Any]:
+    """What `hima-dspy data --json` prints."""
+    return audit.audit_dataset(load_dataset(Path(path), gold_rule=gold_rule)).summary()
+
+
+def demo_interview() -> Interview:
+    """An invented interview that ships with the package."""
+    text = files("hima_dspy").joinpath("demo.txt").read_text(encoding="utf-8")
+    return to_interview("demo", read_plain_text(text)).model_copy(update={"warnings": ("This interview is invented.",)})
