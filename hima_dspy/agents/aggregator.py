@@ -33,6 +33,7 @@ class Aggregator(Role):
         inputs = ["interview", *(output.source for output in outputs.values())]
         signature = build_signature("ReconstructProfile", prompts, prompts.aggregator, inputs, outputs)
         super().__init__("aggregator", prompts, prompts.aggregator.passages, signature)
+        self._caps = any(question.capped for question in prompts.aggregator.questions.values())
 
     def forward(
         self,
@@ -42,6 +43,8 @@ class Aggregator(Role):
         units: Mapping[str, Unit],
     ) -> tuple[Reconstruction, list[Rejection]]:
         symptoms = [each for each in judgments if each.score > 0 and each.supporting]
+        # Left out where no question uses it, since inputs are part of the cache's keys.
+        ceiling = max((each.score for each in symptoms), default=None) if self._caps else None
         cited = {quote.unit for each in judgments for quote in each.quotes} or _longest(units)
         overview = self.render("overview", cited=[units[unit] for unit in units if unit in cited])
         context = self.render("interview", exchanges=compact(list(units.values())))
@@ -63,6 +66,7 @@ class Aggregator(Role):
                 choices={unit: quote.text for unit, quote in selected[item].items()},
                 also_shown=tuple(unit for unit in units if unit not in selected[item]),
                 closed=(f"{item}.inference" if was_judged else f"{item}.correction",),
+                ceiling=ceiling,
             )
         reply = self.consult(**inputs)
         amendments = [_amendment(judgment, selected[judgment.item], units, reply) for judgment in judgments]

@@ -48,6 +48,8 @@ class Passage(Frozen):
     """Optional outputs that do not apply, by dotted path."""
     required: tuple[str, ...] = ()
     """Optional outputs that must be given."""
+    ceiling: int | None = Field(default=None, exclude_if=lambda ceiling: ceiling is None)
+    """The highest number that a `capped` question may give."""
 
 
 class Gate(Frozen):
@@ -75,6 +77,8 @@ class Question(Frozen):
     """The probability from which an answer counts as yes."""
     pick: Literal["likeliest", "mean"] = "likeliest"
     """`mean` takes the number nearest to the expected value."""
+    capped: bool = False
+    """The number stays within the passage's `ceiling`."""
     at_least: int = Field(default=0, ge=0)
     """Cite this many of the likeliest choices even below the threshold."""
     only_if: tuple[str, ...] = ()
@@ -86,9 +90,9 @@ class Question(Frozen):
     """For an optional output, which is absent if the gate stays shut."""
 
     @model_serializer(mode="wrap")
-    def _without_an_absent_gate(self, serialize: SerializerFunctionWrapHandler) -> dict[str, Any]:
-        """Questions are hashed into cache keys, which must not change for prompts that have no gate."""
-        return {key: value for key, value in serialize(self).items() if key != "gate" or value}
+    def _without_unused_additions(self, serialize: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        """Questions are hashed into cache keys, which must not change for prompts that use neither key."""
+        return {key: value for key, value in serialize(self).items() if key not in ("gate", "capped") or value}
 
     @field_validator("ask", "only_if", mode="before")
     @classmethod

@@ -68,6 +68,8 @@ def decide(slot: Slot, question: Question, probabilities: Sequence[Sequence[floa
         (shares,) = probabilities
         mean = sum(position * share for position, share in enumerate(shares))
         position = int(mean + 0.5) if question.pick == "mean" else shares.index(max(shares))
+        if question.capped and slot.passage.ceiling is not None:
+            position = min(position, slot.passage.ceiling)
         return Decision(slot.options[position], shares[position], shares)
     true = [row[0] for row in probabilities]
     if slot.kind == "citations":

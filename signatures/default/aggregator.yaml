@@ -49,11 +49,14 @@ reply: |
   CHANGE is {"units": ids of the exchanges that it rests on, "score": 0 to 3, "reason": one sentence}. A new score without an id and a reason is refused.
 
 questions:
+  # A specialist goes by the strongest words, even when they are then taken back.
   item.correction:
-    ask: Does the participant say anything that shows this score to be wrong? Answer Yes or No.
-    threshold: 0.7
+    ask: Does the participant correct or take back something that they said about their {{ faculty }}? Answer Yes or No.
+    threshold: 0.2
   item.correction.score:
-    ask: "How often does the participant have {{ symptom }}? Answer with one word: None, Some, Most or Every."
+    ask: >-
+      After their correction, how often does the participant really have {{ symptom }}?
+      Answer with one word: None, Some, Most or Every.
     answers: &days {"0": None, "1": Some, "2": Most, "3": Every}
     pick: mean
   item.correction.reason:
@@ -74,6 +77,7 @@ questions:
       Answer with one word: None, Some, Most or Every.
     answers: *days
     pick: mean
+    capped: true
     only_if: units
     otherwise: 0
   item.inference.reason:

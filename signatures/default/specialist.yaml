@@ -79,6 +79,8 @@ questions:
     ask:
       - "$words\n\nDoes the participant explicitly say or confirm that they {{ forms[0] }}? Answer Yes or No."
       - "{% if forms[1:] %}$words\n\nDoes the participant explicitly say or confirm that they {{ forms[1] }}? Answer Yes or No.{% endif %}"
+      # A correction that is not cited would reach no later role.
+      - "$words\n\nDoes the participant say that they had {{ symptom }} less often than they first said? Answer Yes or No."
     threshold: 0.6
     alone: true
   item.contradicting:
@@ -97,6 +99,7 @@ questions:
         Does the participant indicate that they do not have {{ symptom }}? Answer Yes or No.
     threshold: 0.36
     alone: true
+  # Offered "Every", a small model still answers "Most" to "every day".
   item.score:
     ask: "$cited\n\nHow often does the participant have {{ symptom }}? Answer with one word: None, Some, Most or Daily."
     answers: {"0": None, "1": Some, "2": Most, "3": Daily}

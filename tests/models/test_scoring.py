@@ -92,6 +92,13 @@ def test_only_the_aggregator_infers_and_it_rests_on_a_reported_symptom():
     assert (fatigue.score, fatigue.status, fatigue.evidence[0].quote.text) == (1, "inferred", "I wake at four.")
 
 
+@pytest.mark.parametrize(("prompts", "inferred"), [("default", 1), ("edition-1", 3)])
+def test_an_inferred_score_is_never_above_the_highest_reported_one(prompts, inferred):
+    rules = [("any sign of depression", 0.9), ("how many days", [0, 0, 0, 1]), ("How often does", [0, 1, 0, 0])]
+    trace = hima_dspy.assess(interview(SLEEP), model=ScriptedReader(*FINDS_SLEEP, *rules), prompts=prompts, cache=False)
+    assert (trace.items["sleep"].score, trace.items["fatigue"].score) == (1, inferred)
+
+
 @pytest.mark.parametrize(("signs", "log_odds"), [(0.9, 2.197), (0.1, -2.197), (1.0, 13.816)])
 def test_the_trace_keeps_how_likely_an_inference_was_whether_or_not_one_was_made(signs, log_odds):
     assess(*FINDS_SLEEP, ("any sign of depression", signs)).save("a.json")
