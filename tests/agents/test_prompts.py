@@ -65,6 +65,11 @@ def test_the_first_grounding_prompt_still_finds_its_cached_results():
         ("minimal", 1, "cd18ff7b0148c18e5d8f6d7b1910c43f"),
         ("self-report", 1, "9e19472f811b90bd2766b03006380780"),
         ("stated-only", 1, "69c02fcf5b2bd289ee1099f926f5d9fe"),
+        ("default", 2, "682e104c66a6b9915ed9224c8b295396"),
+        ("exhaustive", 2, "e7fc6d123c11d634246991937f0dc45b"),
+        ("minimal", 2, "2dd3fd807b36b859e8be568744b36a4c"),
+        ("self-report", 2, "ce576a8f6d251887b0e2922551acda6a"),
+        ("stated-only", 2, "0fb704564c1400308aba23c96d4ad9d5"),
     ],
 )
 def test_released_prompts_keep_the_hashes_that_calibrators_hold(name, edition, released):

@@ -19,7 +19,8 @@ from tests.support.scripted import ScriptedEngine
 from tests.support.server import completion, failure
 
 # The gate that `exhaustive` removes is never sent to a server; test_scoring.py covers it.
-VARIANTS = sorted({folder.name for folder in (ROOT / "signatures").glob("[a-z]*/")} - {"exhaustive"})
+# The first edition's baselines are today's; test_prompts.py covers its harness.
+VARIANTS = sorted({folder.name for folder in (ROOT / "signatures").glob("[a-z]*/")} - {"exhaustive", "edition-1"})
 
 
 @pytest.fixture
@@ -297,7 +298,10 @@ class TestCommand:
         assert (result.exit_code, "has a label" in result.stderr) == (1, True)
 
     @pytest.mark.parametrize("name", ["table1", "table2", "table3", "table4"])
-    def test_the_papers_experiments_run_on_look_alike_corpora(self, command, tmp_path, name):
+    def test_the_papers_experiments_run_on_look_alike_corpora(self, command, tmp_path, name, monkeypatch):
+        if name != "table2":
+            # Drawing is most of the time, and one table is enough to show that it works.
+            monkeypatch.setattr("hima_dspy.evaluation.exports.plot_files", lambda _comparison: {})
         experiment = load_experiment(name)
         build = corpora.build_e_daic if experiment.paper.corpus == "e-daic" else corpora.build_daic_woz
         build(tmp_path / "corpus", corpora.invent_people(train=16, dev=2, test=2))

@@ -283,8 +283,8 @@ def test_a_linked_folder_is_not_passed_over_in_silence():
 
 
 def test_a_stray_label_with_no_line_number_is_kept_out_of_warnings():
-    turns = [{"speaker": who, "text": said} for who, said in [*TURNS, ("Zebracorn", "I think of it.")]]
-    warnings = " ".join(read(json.dumps(turns), "a.json").warnings)
+    captions = vtt(*DIALOGUE.splitlines(), "Zebracorn: I think of it.")
+    warnings = " ".join(read(captions, "a.vtt", "Sam").warnings)
     assert "used once" in warnings and "Zebracorn" not in warnings
 
 

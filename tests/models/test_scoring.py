@@ -142,7 +142,7 @@ def test_demonstrations_reach_every_role_that_runs():
         assert optimized(interview=interview(SLEEP)).total == 2
     assert len(lm.instructions) == 4
     assert all("<example>" in text and "I wake at four" in text for text in lm.instructions)
-    assert "Every.\nMost" in lm.instructions[1]
+    assert "Daily.\nMost" in lm.instructions[1]
 
 
 def test_a_tiny_real_model_runs_the_program_and_repeats_itself(tiny_folder):

@@ -51,7 +51,7 @@ def separate(words: Sequence[Word], read: Callable[[float, float], Samples], rec
     guesses = [_posterior(word_odds, costs) > 0, *voices.splits(_FIRST_GUESSES)]
     sides = max((_settle(voices, guess, costs) for guess in guesses), key=lambda each: voices.compare(each)[1])
     if sides.all() or not sides.any():
-        return Separated([], 0, 0)
+        return Separated([], 0)
     contrast = float(np.average(lean[sides], weights=sizes[sides]) - np.average(lean[~sides], weights=sizes[~sides]))
     ratios, gain = voices.compare(sides if contrast > 0 else ~sides)
     odds = _posterior(_voice_odds(ratios) + WORDS_WEIGHT * word_odds, costs)
