@@ -298,10 +298,7 @@ class TestCommand:
         assert (result.exit_code, "has a label" in result.stderr) == (1, True)
 
     @pytest.mark.parametrize("name", ["table1", "table2", "table3", "table4"])
-    def test_the_papers_experiments_run_on_look_alike_corpora(self, command, tmp_path, name, monkeypatch):
-        if name != "table2":
-            # Drawing is most of the time, and one table is enough to show that it works.
-            monkeypatch.setattr("hima_dspy.evaluation.exports.plot_files", lambda _comparison: {})
+    def test_the_papers_experiments_run_on_look_alike_corpora(self, command, tmp_path, name):
         experiment = load_experiment(name)
         build = corpora.build_e_daic if experiment.paper.corpus == "e-daic" else corpora.build_daic_woz
         build(tmp_path / "corpus", corpora.invent_people(train=16, dev=2, test=2))
