@@ -120,15 +120,15 @@ def as_fitted(program: "HimaProgram", calibrator: "Calibrator") -> "HimaProgram"
     from hima_dspy.agents.role import role_hashes
     from hima_dspy.agents.variants import warn_once
 
-    wanted = calibrator.stored.fitted.prompt_hashes
+    own, wanted = role_hashes(program), calibrator.stored.fitted.prompt_hashes
     # An optimized variant names its own edition, so no other can fit.
-    if role_hashes(program) != wanted and not program.prompts.tuned:
+    if own != wanted and not program.prompts.tuned:
         for prompts in earlier_editions(program.prompts):
             if role_hashes(earlier := HimaProgram(program.method, prompts, program.adapter, program.cache)) == wanted:
                 calibrator.check_program(program.method, wanted)
                 warn_once(calibrator.edition_note(prompts.edition))
                 return earlier
-    calibrator.check_program(program.method, role_hashes(program))
+    calibrator.check_program(program.method, own)
     return program
 
 

@@ -19,6 +19,7 @@ from hima_dspy.defaults import (
 )
 from hima_dspy.ingest.datasets import audit
 from hima_dspy.ingest.datasets.loading import load_dataset
+from hima_dspy.ingest.datasets.reading import naming
 from hima_dspy.ingest.datasets.records import GoldRule
 from hima_dspy.ingest.interviews import InterviewReader, SoundUse
 from hima_dspy.ingest.plain_text import read_plain_text
@@ -76,10 +77,8 @@ def read_interview(
     sources, _ = find_sources(_paths(path))
     if len(sources) != 1:
         raise InputError(f"These files hold {len(sources)} interviews. Pass the files of exactly one.")
-    try:
+    with naming(sources[0]):
         return replace(reader, is_only_interview=True).read(sources[0], participant, _paths(audio))
-    except InputError as error:
-        raise InputError(f"{sources[0]}: {error}") from None
 
 
 def _paths(given: Files) -> list[Path]:

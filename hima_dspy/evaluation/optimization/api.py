@@ -18,7 +18,8 @@ if TYPE_CHECKING:
     from hima_dspy.evaluation.study import Progress
 
 DEV = "dev"
-_READING = ("gold_rule", "inventory", "embedder", "sound", "whisper_model", "rttm", "corrections", "dam", "cache")
+_READING = ("gold_rule", "inventory", "embedder", "sound", "whisper_model", "rttm", "corrections", "dam")
+_SHARED_WITH_EVALUATE = (*_READING, "cache", "progress", "model")
 
 
 def optimize(
@@ -195,7 +196,7 @@ def evaluate_optimized(
     options["model"], proposer_lm = load_models(options.get("model", defaults.MODEL), *proposer, model_options)
     if track := options.get("track", True):
         open_store()
-    own |= {name: options[name] for name in (*_READING, "progress", "model") if name in options}
+    own |= {name: options[name] for name in _SHARED_WITH_EVALUATE if name in options}
     own |= {} if budget is None else {"budget": budget}
     own |= {"proposer_model": None if proposer[0] is None else proposer_lm, "dev": False, "track": False}
     summary = optimize(dataset, **{**own, "method": harnesses[0], "prompts": base})
