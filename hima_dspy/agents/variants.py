@@ -17,7 +17,7 @@ from hima_dspy.core.errors import PromptError
 logger = logging.getLogger(__name__)
 
 # Raise it whenever the default prompts change, and keep the files that change in signatures/edition-<old number>.
-EDITION = 2
+EDITION = 3
 ROLES = ("grounding", "specialist", "auditor", "aggregator")
 # Each of these files holds several agents.
 BASELINES = ("direct", "mdagents", "agentmental")

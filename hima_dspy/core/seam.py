@@ -75,10 +75,16 @@ class Question(Frozen):
     """The word that stands for each value. Yes and No need no entry."""
     threshold: float = Field(default=0.5, gt=0, lt=1)
     """The probability from which an answer counts as yes."""
-    pick: Literal["likeliest", "mean"] = "likeliest"
-    """`mean` takes the number nearest to the expected value."""
+    further_threshold: float | None = Field(default=None, gt=0, lt=1)
+    """For citations: once one choice passes `threshold`, the probability from which the others are cited too."""
+    pick: Literal["likeliest", "mean", "pooled"] = "likeliest"
+    """`mean` rounds the expected value. `pooled` rounds the sum of all such outputs' values, and shares it out."""
     capped: bool = False
     """The number stays within the passage's `ceiling`."""
+    top_threshold: float | None = Field(default=None, gt=0, lt=1)
+    """The probability that the last value needs. Below it, the one before is the highest that can be given."""
+    weighted: bool = False
+    """For a choice inside an optional output: the chance that the output is absent goes to the first value."""
     at_least: int = Field(default=0, ge=0)
     """Cite this many of the likeliest choices even below the threshold."""
     only_if: tuple[str, ...] = ()
@@ -91,8 +97,9 @@ class Question(Frozen):
 
     @model_serializer(mode="wrap")
     def _without_unused_additions(self, serialize: SerializerFunctionWrapHandler) -> dict[str, Any]:
-        """Questions are hashed into cache keys, which must not change for prompts that use neither key."""
-        return {key: value for key, value in serialize(self).items() if key not in ("gate", "capped") or value}
+        """Questions are hashed into cache keys, which must not change for prompts that use none of these."""
+        additions = ("gate", "capped", "further_threshold", "top_threshold", "weighted")
+        return {key: value for key, value in serialize(self).items() if key not in additions or value}
 
     @field_validator("ask", "only_if", mode="before")
     @classmethod

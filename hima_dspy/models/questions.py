@@ -66,16 +66,15 @@ def decide(slot: Slot, question: Question, probabilities: Sequence[Sequence[floa
     """`probabilities` has a row for each of `asks`, and a column for each of `answers`."""
     if _is_multiple_choice(slot, question):
         (shares,) = probabilities
-        mean = sum(position * share for position, share in enumerate(shares))
-        position = int(mean + 0.5) if question.pick == "mean" else shares.index(max(shares))
-        if question.capped and slot.passage.ceiling is not None:
-            position = min(position, slot.passage.ceiling)
-        return Decision(slot.options[position], shares[position], shares)
+        chosen = shares.index(max(shares)) if question.pick == "likeliest" else _mean(shares)
+        return _option(slot, int(min(chosen, _highest(slot, question, shares)) + 0.5), shares)
     true = [row[0] for row in probabilities]
     if slot.kind == "citations":
         strongest = [max(true[start : start + len(question.ask)]) for start in range(0, len(true), len(question.ask))]
         ranked = sorted(zip(slot.passage.choices, strongest, strict=True), key=lambda pair: -pair[1])
-        cited = [key for rank, (key, yes) in enumerate(ranked) if yes >= question.threshold or rank < question.at_least]
+        is_found = any(yes >= question.threshold for yes in strongest)
+        least = min(question.threshold, (is_found and question.further_threshold) or 1)
+        cited = [key for rank, (key, yes) in enumerate(ranked) if yes >= least or rank < question.at_least]
         # The list is only as certain as its most doubtful decision.
         return Decision(cited, min(yes if key in cited else 1 - yes for key, yes in ranked))
     yes = max(true)
@@ -86,6 +85,27 @@ def decide(slot: Slot, question: Question, probabilities: Sequence[Sequence[floa
         return Decision(question.otherwise, 1 - yes)
     winner = list(question.cases)[true.index(max(true))]
     return Decision(next(option for option in slot.options if str(option) == winner), yes)
+
+
+def weighed(slot: Slot, question: Question, shares: Sequence[float], exists: float) -> Sequence[float]:
+    """The answers' shares take for granted that the enclosing output `exists`, which may be in doubt."""
+    if not (question.weighted and _is_multiple_choice(slot, question)):
+        return shares
+    return [share * exists + (1 - exists) * (position == 0) for position, share in enumerate(shares)]
+
+
+def is_pooled(slot: Slot, question: Question) -> bool:
+    return question.pick == "pooled" and _is_multiple_choice(slot, question)
+
+
+def decide_pooled(answered: Sequence[tuple[Slot, Question, Sequence[float]]]) -> list[Decision]:
+    """Rounded one by one, values that lie close together would all tip at once. So the largest remainders round up."""
+    means = [min(_mean(shares), _highest(slot, question, shares)) for slot, question, shares in answered]
+    positions = [int(mean) for mean in means]
+    by_remainder = sorted(range(len(means)), key=lambda index: positions[index] - means[index])
+    for index in by_remainder[: int(sum(means) + 0.5) - sum(positions)]:
+        positions[index] += 1
+    return [_option(slot, position, shares) for (slot, _, shares), position in zip(answered, positions, strict=True)]
 
 
 def worked_answers(slot: Slot, question: Question, earlier: Sequence[tuple[Slot, Any]], value: Any) -> list[str]:
@@ -106,3 +126,18 @@ def worked_answers(slot: Slot, question: Question, earlier: Sequence[tuple[Slot,
 
 def _is_multiple_choice(slot: Slot, question: Question) -> bool:
     return slot.kind == "choice" and not question.cases and not isinstance(slot.options[0], bool)
+
+
+def _mean(shares: Sequence[float]) -> float:
+    return sum(position * share for position, share in enumerate(shares))
+
+
+def _highest(slot: Slot, question: Question, shares: Sequence[float]) -> int:
+    last = len(shares) - 1
+    highest = last if shares[last] >= (question.top_threshold or 0) else last - 1
+    ceiling = slot.passage.ceiling if question.capped else None
+    return highest if ceiling is None else min(highest, ceiling)
+
+
+def _option(slot: Slot, position: int, shares: Sequence[float]) -> Decision:
+    return Decision(slot.options[position], shares[position], shares)

@@ -14,9 +14,12 @@ from hima_dspy.models.questions import (
     answers,
     asks,
     decide,
+    decide_pooled,
+    is_pooled,
     is_wanted,
     needs_asking,
     unasked_value,
+    weighed,
     worked_answers,
 )
 from hima_dspy.models.schema import to_outputs
@@ -68,7 +71,7 @@ class _Form:
     def fill(self, reader: Reader, explain: bool) -> None:
         waiting, to_write = list(self.slots), []
         while waiting:
-            to_ask, later = [], []
+            to_ask, to_pool, later = [], [], []
             # The list grows as groups open.
             for slot in waiting:
                 question = slot.question
@@ -85,11 +88,18 @@ class _Form:
                     )
                 elif question and slot.kind == "text":
                     to_write.append((slot, question))
+                elif question and is_pooled(slot, question):
+                    to_pool.append((slot, question))
                 elif question and needs_asking(slot, question):
                     to_ask.append((slot, question))
                 else:
                     waiting += self._settle(slot, Decision(unasked_value(slot)))
-            waiting = later + self._ask(reader, to_ask)
+            if to_pool and not to_ask:
+                self._ask_pooled(reader, to_pool)
+                waiting = later
+            else:
+                # An answer may still add to the pool.
+                waiting = later + [slot for slot, _ in to_pool] + self._ask(reader, to_ask)
         # Remarks come last, so that they explain decisions and cannot sway them.
         requests = [(self._prompts(slot, question)[0], question.reply_start) for slot, question in to_write]
         texts = reader.write(requests) if explain else [NOT_WRITTEN] * len(requests)
@@ -123,13 +133,24 @@ class _Form:
         for (slot, question), batch in zip(slots, batches, strict=True):
             probabilities = [next(replies) for _ in batch]
             if not (gate := gates.get(slot.path)):
-                opened += self._settle(slot, decide(slot, question, probabilities))
+                rows = [self._weighed(slot, question, each) for each in probabilities]
+                opened += self._settle(slot, decide(slot, question, rows))
             elif probabilities[0][0] < gate.threshold:
                 self._settle(slot, Decision(False, probabilities[0][1]))
             else:
                 self._through_gate.add(slot.path)
                 opened.append(slot)
         return opened
+
+    def _ask_pooled(self, reader: Reader, slots: list[tuple[Slot, Question]]) -> None:
+        replies = reader.choose([(self._prompts(*each)[0], answers(*each)) for each in slots])
+        answered = [(*each, self._weighed(*each, shares)) for each, shares in zip(slots, replies, strict=True)]
+        for (slot, _), decision in zip(slots, decide_pooled(answered), strict=True):
+            self._settle(slot, decision)
+
+    def _weighed(self, slot: Slot, question: Question, shares: Sequence[float]) -> Sequence[float]:
+        enclosing = self._decisions.get(slot.path.rpartition(".")[0])
+        return weighed(slot, question, shares, enclosing.certainty if enclosing else 1)
 
     def _settle(self, slot: Slot, decision: Decision) -> tuple[Slot, ...]:
         """Returns the slots that the decision opens."""

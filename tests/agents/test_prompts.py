@@ -70,6 +70,13 @@ def test_the_first_grounding_prompt_still_finds_its_cached_results():
         ("minimal", 2, "2dd3fd807b36b859e8be568744b36a4c"),
         ("self-report", 2, "ce576a8f6d251887b0e2922551acda6a"),
         ("stated-only", 2, "0fb704564c1400308aba23c96d4ad9d5"),
+        ("edition-1", 3, "909b4e73de6f74d19dbb87bc95a720dd"),
+        ("edition-2", 3, "682e104c66a6b9915ed9224c8b295396"),
+        ("default", 3, "f68806777e2bd5b7b6143f5f653100a6"),
+        ("exhaustive", 3, "29a572475079c208f115ba56cd6a5dc4"),
+        ("minimal", 3, "ab3a07e4b2f51fe832acae9b86bd5052"),
+        ("self-report", 3, "db713160899f8442078ed1bbcb8cbe87"),
+        ("stated-only", 3, "c74c2acbf493c2c81be01ee5264a0f44"),
     ],
 )
 def test_released_prompts_keep_the_hashes_that_calibrators_hold(name, edition, released):
@@ -78,7 +85,9 @@ def test_released_prompts_keep_the_hashes_that_calibrators_hold(name, edition, r
     assert fingerprint(replace(run, prompts=load_prompts(name, edition)).role_hashes) == released
 
 
-@pytest.mark.parametrize(("line", "word"), [("", "Every"), ("edition: 1", "Every"), ("edition: 2", "Daily")])
+@pytest.mark.parametrize(
+    ("line", "word"), [("", "Every"), ("edition: 1", "Every"), ("edition: 2", "Daily"), ("edition: 3", "D")]
+)
 def test_a_file_takes_its_other_keys_from_the_edition_that_it_names(line, word, caplog):
     warn_once.cache_clear()
     prompts = load_prompts(variant("specialist.yaml", f"{line}\nquestions: {{item.score: {{ask: How often}}}}"))

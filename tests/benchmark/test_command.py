@@ -38,7 +38,7 @@ def test_speed_with_a_tiny_model(tiny_folder, tmp_path, monkeypatch):
 @pytest.fixture
 def gate_drops_noon(monkeypatch):
     """A model whose gate stays shut on one answer that does describe sleep."""
-    scores = [("How often does", "^all night", [0, 0, 0, 1]), ("How often does", [0, 1, 0, 0])]
+    scores = [("Which is nearest", "^all night", [0, 0, 0, 1]), ("Which is nearest", [0, 1, 0, 0])]
     rules = [(GATE, "^noon", 0.0), ("their own sleep", 0.9), ("have had sleep problems", 0.9), *scores]
     lm = ScriptedReader(*rules)
     monkeypatch.setattr(agreement, "in_own_process", lambda work, *arguments: work(*arguments))

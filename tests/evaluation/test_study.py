@@ -19,8 +19,9 @@ from tests.support.scripted import ScriptedEngine
 from tests.support.server import completion, failure
 
 # The gate that `exhaustive` removes is never sent to a server; test_scoring.py covers it.
-# The first edition's baselines are today's; test_prompts.py covers its harness.
-VARIANTS = sorted({folder.name for folder in (ROOT / "signatures").glob("[a-z]*/")} - {"exhaustive", "edition-1"})
+# Earlier editions' baselines are today's; test_prompts.py covers their harness.
+EDITIONS = {folder.name for folder in (ROOT / "signatures").glob("edition-*/")}
+VARIANTS = sorted({folder.name for folder in (ROOT / "signatures").glob("[a-z]*/")} - {"exhaustive", *EDITIONS})
 
 
 @pytest.fixture

@@ -12,6 +12,7 @@ from tests.support.scripted import interview
 
 SLEEP = "Interviewer: How do you sleep?\nParticipant: Let me think. I wake at four.\n"
 GATE = "their own mood, enjoyment"
+ANY_SCORE = "Answer with one"
 
 
 class ScriptedReader(EmbeddedLM):
@@ -57,7 +58,7 @@ def assess(*rules):
 
 
 def test_the_score_comes_from_the_whole_distribution():
-    trace = assess(*FINDS_SLEEP, ("How often does", "sleep", [0.45, 0.15, 0.3, 0.1]))
+    trace = assess(*FINDS_SLEEP, ("Which is nearest", "sleep", [0.45, 0.15, 0.3, 0.1]))
     (link,), judged = trace.links, trace.provisional[2]
     assert (link.relevance, link.polarity, link.quote.text) == (0.9, "supporting", "I wake at four.")
     assert (judged.score, judged.confidence, judged.distribution) == (1, 0.15, (0.45, 0.15, 0.3, 0.1))
@@ -65,8 +66,13 @@ def test_the_score_comes_from_the_whole_distribution():
     assert judged.reasoning.endswith("has reasons.")
 
 
+@pytest.mark.parametrize(("daily", "score"), [(0.7, 2), (0.8, 3)])
+def test_the_highest_score_needs_more_than_a_leaning(daily, score):
+    assert assess(*FINDS_SLEEP, ("Which is nearest", [0, 0, 1 - daily, daily])).items["sleep"].score == score
+
+
 def test_without_a_supporting_citation_no_score_is_asked_for():
-    trace = assess(("their own sleep", 0.9), ("no problem with their sleep", 0.9), ("How often does", [0, 0, 0, 1]))
+    trace = assess(("their own sleep", 0.9), ("no problem with their sleep", 0.9), ("Which is nearest", [0, 0, 0, 1]))
     assert (trace.total, trace.items["sleep"].status, trace.links[0].polarity) == (0, "denied", "contradicting")
 
 
@@ -75,8 +81,8 @@ def test_an_audit_finding_changes_a_score_here_too():
         *FINDS_SLEEP,
         ("score agree with what", 0.05),
         ("look at this score again", 0.9),
-        ("How often does", "sleep", "^An auditor asks", [0, 1, 0, 0]),
-        ("How often does", "sleep", [0, 0, 0, 1]),
+        ("Which is nearest", "sleep", "^An auditor asks", [0, 1, 0, 0]),
+        ("Which is nearest", "sleep", [0, 0, 0, 1]),
     )
     assert [(each.check, each.units) for each in trace.findings] == [("unsupported_score", ("QA001",))]
     assert [(each.stage, each.before, each.after) for each in trace.changes] == [("revision", 3, 1)]
@@ -87,16 +93,57 @@ def test_only_the_aggregator_infers_and_it_rests_on_a_reported_symptom():
         *FINDS_SLEEP,
         ("any sign of depression", 0.9),
         ("how many days", "tiredness", [0, 1, 0, 0]),
-        ("How often does", "sleep", [0, 0, 1, 0]),
+        ("Which is nearest", "sleep", [0, 0, 1, 0]),
     ).items["fatigue"]
     assert (fatigue.score, fatigue.status, fatigue.evidence[0].quote.text) == (1, "inferred", "I wake at four.")
 
 
 @pytest.mark.parametrize(("prompts", "inferred"), [("default", 1), ("edition-1", 3)])
 def test_an_inferred_score_is_never_above_the_highest_reported_one(prompts, inferred):
-    rules = [("any sign of depression", 0.9), ("how many days", [0, 0, 0, 1]), ("How often does", [0, 1, 0, 0])]
+    rules = [("any sign of depression", 0.9), ("how many days", [0, 0, 0, 1]), (ANY_SCORE, [0, 1, 0, 0])]
     trace = hima_dspy.assess(interview(SLEEP), model=ScriptedReader(*FINDS_SLEEP, *rules), prompts=prompts, cache=False)
     assert (trace.items["sleep"].score, trace.items["fatigue"].score) == (1, inferred)
+
+
+def inferred_scores(*rules, signs=1.0, prompts="default"):
+    lm = ScriptedReader(*FINDS_SLEEP, ("any sign of depression", signs), *rules, (ANY_SCORE, [0, 0, 1, 0]))
+    trace = hima_dspy.assess(interview(SLEEP), model=lm, prompts=prompts, cache=False)
+    return {str(item): result.score for item, result in trace.items.items() if item != "sleep"}
+
+
+@pytest.mark.parametrize(("prompts", "sums"), [("default", [10, 11]), ("edition-2", [7, 14])])
+def test_inferred_items_near_a_boundary_do_not_all_tip_at_once(prompts, sums):
+    just_under, just_over = [0, 0.52, 0.48, 0], [0, 0.48, 0.52, 0]
+    found = [inferred_scores(("how many days", shares), prompts=prompts) for shares in (just_under, just_over)]
+    assert [sum(scores.values()) for scores in found] == sums
+
+
+@pytest.mark.parametrize(("signs", "total"), [(0.69, 0), (0.72, 10), (0.86, 12), (1.0, 14)])
+def test_the_less_sure_the_signs_of_depression_the_less_is_inferred(signs, total):
+    assert sum(inferred_scores(signs=signs).values()) == total
+
+
+def test_the_pooled_points_go_to_the_likeliest_items_and_stay_within_the_cap():
+    scores = inferred_scores(
+        ("how many days", "low mood", [0, 0, 0, 1]),
+        ("how many days", "guilt", [0.6, 0.4, 0, 0]),
+        ("how many days", [0.9, 0.1, 0, 0]),
+    )
+    assert {item: score for item, score in scores.items() if score} == {"depressed_mood": 2, "self_worth": 1}
+
+
+@pytest.mark.parametrize(
+    ("bare", "mild", "quotes"),
+    [(0.9, 0.5, ["I wake a bit early now.", "Yeah."]), (0.9, 0.3, ["Yeah."]), (0.5, 0.5, [])],
+)
+def test_milder_words_are_cited_once_a_symptom_is_established_and_never_establish_it(bare, mild, quotes):
+    text = "I: How do you sleep?\nP: I wake a bit early now.\nI: So do you sleep badly?\nP: Yeah.\n"
+    confirms = "explicitly say or confirm"
+    lm = ScriptedReader(
+        ("their own sleep", 0.9), (confirms, "^Yeah.", bare), (confirms, mild), (ANY_SCORE, [0, 1, 0, 0])
+    )
+    sleep = hima_dspy.assess(interview(text), model=lm, cache=False).items["sleep"]
+    assert [each.quote.text for each in sleep.evidence] == quotes
 
 
 @pytest.mark.parametrize(("signs", "log_odds"), [(0.9, 2.197), (0.1, -2.197), (1.0, 13.816)])
@@ -134,7 +181,7 @@ def test_results_cached_behind_a_gate_do_not_stand_in_for_exhaustive_ones():
 
 
 def test_demonstrations_reach_every_role_that_runs():
-    lm = ScriptedReader(*FINDS_SLEEP, ("How often does", "sleep", [0, 0, 1, 0]))
+    lm = ScriptedReader(*FINDS_SLEEP, ("Which is nearest", "sleep", [0, 0, 1, 0]))
     example = dspy.Example(interview=interview(SLEEP)).with_inputs("interview")
     with dspy.context(lm=lm):
         optimized = dspy.BootstrapFewShot().compile(hima_dspy.build_program(), trainset=[example])
@@ -142,7 +189,7 @@ def test_demonstrations_reach_every_role_that_runs():
         assert optimized(interview=interview(SLEEP)).total == 2
     assert len(lm.instructions) == 4
     assert all("<example>" in text and "I wake at four" in text for text in lm.instructions)
-    assert "Daily.\nMost" in lm.instructions[1]
+    assert "Answer with one letter.\nC" in lm.instructions[1]
 
 
 def test_a_tiny_real_model_runs_the_program_and_repeats_itself(tiny_folder):

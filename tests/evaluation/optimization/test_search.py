@@ -133,7 +133,7 @@ def test_demonstrations_are_the_telling_exchanges_of_people_on_both_sides_of_the
 
 
 def test_the_embedded_model_reads_demonstrations_and_advice_in_every_role():
-    rules = [*FINDS_SLEEP, ("How often does", "sleep", [0, 0, 0, 1])]
+    rules = [*FINDS_SLEEP, ("Which is nearest", "sleep", [0, 0, 0, 1])]
 
     def advising(student, trainset):
         compiled = dspy.BootstrapFewShot(phq8_metric, max_labeled_demos=0).compile(student, trainset=trainset[:1])
