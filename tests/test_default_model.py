@@ -26,6 +26,12 @@ def behaviour(model):
     return hima_dspy.check_behaviour(model=model, cache=False, track=False)
 
 
+def test_the_demos_stated_frequencies_get_their_scores(assess):
+    stated = {"depressed_mood": 3, "sleep": 3, "fatigue": 2, "appetite": 0, "concentration": 1}
+    trace = assess(hima_dspy.demo_interview())
+    assert {item: trace.items[item].score for item in stated} == stated
+
+
 @needs_open_data
 def test_a_depressed_patients_symptoms_are_reported_with_fitting_quotes(assess):
     trace = assess(consultation("day4_consultation08"))

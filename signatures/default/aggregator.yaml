@@ -55,7 +55,7 @@ questions:
     threshold: 0.2
   item.correction.score:
     ask: >-
-      After their correction, how often does the participant really have {{ symptom }}?
+      The participant's first answer was a mistake. According to their correction, how often do they have {{ symptom }}?
       Answer with one word: None, Some, Most or Every.
     answers: &days {"0": None, "1": Some, "2": Most, "3": Every}
     pick: mean

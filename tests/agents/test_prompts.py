@@ -72,11 +72,11 @@ def test_the_first_grounding_prompt_still_finds_its_cached_results():
         ("stated-only", 2, "0fb704564c1400308aba23c96d4ad9d5"),
         ("edition-1", 3, "909b4e73de6f74d19dbb87bc95a720dd"),
         ("edition-2", 3, "682e104c66a6b9915ed9224c8b295396"),
-        ("default", 3, "f68806777e2bd5b7b6143f5f653100a6"),
-        ("exhaustive", 3, "29a572475079c208f115ba56cd6a5dc4"),
-        ("minimal", 3, "ab3a07e4b2f51fe832acae9b86bd5052"),
-        ("self-report", 3, "db713160899f8442078ed1bbcb8cbe87"),
-        ("stated-only", 3, "c74c2acbf493c2c81be01ee5264a0f44"),
+        ("default", 3, "0b0dbb7e6129c2c7490aaaba8b9dd4e2"),
+        ("exhaustive", 3, "36984ea602a20bfdb75a9bfb03012597"),
+        ("minimal", 3, "ae8771bf63c984de3c01ffe8eda7d644"),
+        ("self-report", 3, "19dd7a9c06628c37c3210f22b42196f0"),
+        ("stated-only", 3, "803bca97d7d242013021a93b34dff090"),
     ],
 )
 def test_released_prompts_keep_the_hashes_that_calibrators_hold(name, edition, released):
