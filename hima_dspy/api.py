@@ -32,6 +32,7 @@ from hima_dspy.reading import Files, read_interview
 
 if TYPE_CHECKING:
     from hima_dspy.agents.program import HimaProgram
+    from hima_dspy.agents.prompts import Prompts
     from hima_dspy.agents.stages import Progress
     from hima_dspy.calibration.calibrator import Assessment, Calibrator, Embed
 
@@ -114,27 +115,31 @@ def load_sentence_model(name: str | Path) -> "Embed":
 
 
 def as_fitted(program: "HimaProgram", calibrator: "Calibrator") -> "HimaProgram":
-    """The program, on the edition of its prompts that the calibrator was fitted for. Any other mismatch is refused."""
+    """The program, in the edition and the reading that the calibrator was fitted for. Other mismatches are refused."""
     from hima_dspy.agents.program import HimaProgram
     from hima_dspy.agents.prompts import earlier_editions
     from hima_dspy.agents.role import role_hashes
     from hima_dspy.agents.variants import warn_once
 
+    def rebuilt(prompts: "Prompts") -> HimaProgram:
+        prompts = prompts.prompted(calibrator.by_prompt) if calibrator.by_prompt else prompts
+        return HimaProgram(program.method, prompts, program.adapter, program.cache)
+
     own, wanted = role_hashes(program), calibrator.stored.fitted.prompt_hashes
     # An optimized variant names its own edition, so no other can fit.
     if own != wanted and not program.prompts.tuned:
         for prompts in earlier_editions(program.prompts):
-            if role_hashes(earlier := HimaProgram(program.method, prompts, program.adapter, program.cache)) == wanted:
+            if role_hashes(rebuilt(prompts)) == wanted:
                 calibrator.check_program(program.method, wanted)
                 warn_once(calibrator.edition_note(prompts.edition))
-                return earlier
+                return rebuilt(prompts)
     calibrator.check_program(program.method, own)
-    return program
+    return rebuilt(program.prompts) if calibrator.by_prompt else program
 
 
 def give_model(program: "HimaProgram", lm: Any, calibrator: "Calibrator | None") -> list[str]:
     """Refuses a model that the prompts or the calibrator were not fitted for. Returns the prompts' warnings."""
-    model, fitted = program.adapter.describe(lm), program.prompts.fitted
+    model, fitted = program.adapter.describe(lm, program.answering()), program.prompts.fitted
     warnings = fitted.check_model(model, f"The prompt variant '{program.prompts.name}'") if fitted else []
     if calibrator:
         # Its warnings come with each result.

@@ -7,15 +7,17 @@ from types import SimpleNamespace
 
 import pytest
 
-from hima_dspy import Trace, UsageError, load_calibrator, read_interview
+from hima_dspy import Trace, TraceError, UsageError, compare, load_calibrator, read_interview
 from hima_dspy.evaluation.call_cache import CallCache
 from hima_dspy.evaluation.predictions import predictions_csv, read_predictions
+from hima_dspy.evaluation.tracking.store import Store
 from hima_dspy.ingest.audio.cache import StageCache
 from hima_dspy.ingest.audio.hearing import Hearing
 from hima_dspy.ingest.audio.recognition import recognise
 from hima_dspy.ingest.export import turns_csv
 from hima_dspy.ingest.reader import read_transcript
 from hima_dspy.ingest.sources import Source
+from hima_dspy.report.folder import Folder
 from tests.support.files import ROOT
 from tests.support.scripted import ScriptedEngine, interview
 
@@ -37,9 +39,43 @@ def test_exported_turns_of_a_recording():
 
 
 @pytest.mark.parametrize("file", [FORMAT_1 / "demo.trace.json", FORMAT_2 / "visit.trace.json"])
-def test_a_trace_is_saved_again_as_it_was(file):
+def test_an_earlier_trace_changes_only_in_its_format_and_its_guessed_screen(file):
     Trace.load(file).save("again.json")
-    assert Path("again.json").read_bytes() == file.read_bytes()
+    stored = json.loads(file.read_bytes())
+    assert stored["totals"]["screen_positive"] is not None
+    migrated = {**stored, "format_version": 3, "totals": {**stored["totals"], "screen_positive": None}}
+    assert json.loads(Path("again.json").read_bytes()) == migrated
+    assert Trace.load("again.json") == Trace.model_validate(stored)
+
+
+@pytest.mark.parametrize("totals", [{"screen_positive": True}, {"evidence_range": [0, 9]}, {"evidence_range": "wide"}])
+def test_a_migration_does_not_mend_an_edited_trace(totals):
+    stored = json.loads((FORMAT_2 / "visit.trace.json").read_bytes())
+    Path("edited.json").write_text(json.dumps({**stored, "totals": stored["totals"] | totals}))
+    with pytest.raises(TraceError, match="damaged"):
+        Trace.load("edited.json")
+
+
+@pytest.mark.parametrize("is_saved_again", [False, True])
+def test_reviews_and_calibrated_results_stay_with_an_earlier_trace(is_saved_again):
+    shutil.copytree(FORMAT_1 / "reviewed", "out")
+    for name in ("visit.trace.json", "visit.review.jsonl"):
+        shutil.copy(FORMAT_2 / name, "out")
+    for file in Path("out").glob("*.trace.json") if is_saved_again else ():
+        Trace.load(file).save(file)
+    first, second = map(Folder("out").entry, ("p01", "visit"))
+    assert [[review.total for review in each.reviews] for each in (first, second)] == [[10, 5], [16]]
+    # Stored as negative, though the evidence allows either.
+    assert (first.estimate.total, first.estimate.screen_positive) == (8, None)
+
+
+def test_an_mlflow_run_that_does_not_say_who_was_undecided():
+    logged = json.loads((FORMAT_1 / "mlflow-run.json").read_bytes())
+    store = Store()
+    run_id = store.client.create_run(store.experiment_id, tags=logged["tags"]).info.run_id
+    store.client.log_text(run_id, logged["predictions.csv"], "predictions.csv")
+    (run,) = compare([run_id])["runs"]
+    assert (run["n"], run["undecided"], run["metrics"]["mae"]) == (4, None, logged["metrics"]["mae"])
 
 
 def test_cached_speech():

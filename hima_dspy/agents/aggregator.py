@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 from hima_dspy.agents.drafts import VerdictDraft
 from hima_dspy.agents.prompts import Prompts
-from hima_dspy.agents.role import Reply, Role, remark
+from hima_dspy.agents.role import Reply, Role, facts_of, remark
 from hima_dspy.agents.signatures import Output, build_signature
 from hima_dspy.core.evidence import Quote, Record, Rejection
+from hima_dspy.core.exchange import UnitInContext
 from hima_dspy.core.interview import Unit
 from hima_dspy.core.judgment import Amendment, Finding, Judgment
 from hima_dspy.core.phq8 import Item
@@ -40,7 +41,7 @@ class Aggregator(Role):
         judgments: Sequence[Judgment],
         findings: Sequence[Finding],
         records: Mapping[Item, Sequence[Record]],
-        units: Mapping[str, Unit],
+        units: Mapping[str, UnitInContext],
     ) -> tuple[Reconstruction, list[Rejection]]:
         symptoms = [each for each in judgments if each.score > 0 and each.supporting]
         # Left out where no question uses it, since inputs are part of the cache's keys.
@@ -48,7 +49,8 @@ class Aggregator(Role):
         cited = {quote.unit for each in judgments for quote in each.quotes} or _longest(units)
         overview = self.render("overview", cited=[units[unit] for unit in units if unit in cited])
         context = self.render("interview", exchanges=compact(list(units.values())))
-        inputs = {"interview": Passage(text=overview, details=context)}
+        facts = facts_of(units, cited, scores={each.item: each.score for each in judgments if each.found_something})
+        inputs = {"interview": Passage(text=overview, details=context, facts=facts)}
         selected: dict[Item, dict[str, Quote]] = {}
         for judgment in judgments:
             item = judgment.item
@@ -75,13 +77,13 @@ class Aggregator(Role):
         return Reconstruction(tuple(filter(None, amendments)), likeliest), reply.rejections
 
 
-def _longest(units: Mapping[str, Unit]) -> set[str]:
+def _longest(units: Mapping[str, UnitInContext]) -> set[str]:
     """Shown when nothing was cited, since the inference probability would otherwise be about nobody."""
     return set(sorted(units, key=lambda unit: -len(units[unit].answer))[:ANSWERS_IF_NONE_CITED])
 
 
 def _amendment(
-    judgment: Judgment, selected: Mapping[str, Quote], units: Mapping[str, Unit], reply: Reply
+    judgment: Judgment, selected: Mapping[str, Quote], units: Mapping[str, UnitInContext], reply: Reply
 ) -> Amendment | None:
     item = judgment.item
     verdict = reply.drafts[item.value]

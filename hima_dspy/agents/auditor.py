@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 
 from hima_dspy.agents.drafts import AuditDraft
 from hima_dspy.agents.prompts import Prompts
-from hima_dspy.agents.role import Role, remark
+from hima_dspy.agents.role import Role, facts_of, remark
 from hima_dspy.agents.signatures import Output, build_signature
 from hima_dspy.core.evidence import Record, Rejection
-from hima_dspy.core.interview import Unit
+from hima_dspy.core.exchange import UnitInContext
 from hima_dspy.core.judgment import Check, Finding, Judgment
 from hima_dspy.core.phq8 import Item
 from hima_dspy.core.seam import Passage
@@ -21,7 +21,10 @@ class Auditor(Role):
         super().__init__("auditor", prompts, prompts.auditor.passages, signature)
 
     def forward(
-        self, judgments: Sequence[Judgment], records: Mapping[Item, Sequence[Record]], units: Mapping[str, Unit]
+        self,
+        judgments: Sequence[Judgment],
+        records: Mapping[Item, Sequence[Record]],
+        units: Mapping[str, UnitInContext],
     ) -> tuple[list[Finding], list[Rejection]]:
         reports = {each.item: self._report(each, judgments, records[each.item], units) for each in judgments}
         if not any(report.required for report in reports.values()):
@@ -46,7 +49,11 @@ class Auditor(Role):
         return findings, reply.rejections
 
     def _report(
-        self, judgment: Judgment, everyone: Sequence[Judgment], records: Sequence[Record], units: Mapping[str, Unit]
+        self,
+        judgment: Judgment,
+        everyone: Sequence[Judgment],
+        records: Sequence[Record],
+        units: Mapping[str, UnitInContext],
     ) -> Passage:
         item = judgment.item
         cited = {quote.unit: quote for quote in judgment.quotes}
@@ -84,4 +91,5 @@ class Auditor(Role):
             choices={unit: quote.text for unit, quote in (cited | passed_over).items()},
             closed=tuple(f"{item}.{check}" for check in applies if not applies[check]),
             required=(item.value,),
+            facts=facts_of(units, cited | passed_over, scores={item: judgment.score}),
         )

@@ -7,9 +7,9 @@ from hima_dspy.agents.prompts import Prompts
 from hima_dspy.agents.role import Role, remark
 from hima_dspy.agents.signatures import Output, build_signature
 from hima_dspy.core.evidence import Grounding, Link, Quote, RiskFlag
-from hima_dspy.core.interview import Unit
+from hima_dspy.core.exchange import UnitInContext
 from hima_dspy.core.phq8 import Item
-from hima_dspy.core.seam import Passage
+from hima_dspy.core.seam import Facts, Passage
 from hima_dspy.core.text import sentence_spans
 
 
@@ -20,11 +20,12 @@ class Grounder(Role):
         signature = build_signature("GroundExchange", prompts, prompts.grounding, ["exchange"], outputs)
         super().__init__("grounding", prompts, prompts.grounding.passages, signature)
 
-    def forward(self, unit: Unit) -> Grounding:
+    def forward(self, unit: UnitInContext) -> Grounding:
         spans = {f"S{number}": span for number, span in enumerate(sentence_spans(unit.answer), 1)}
         sentences = {name: unit.answer[start:end] for name, (start, end) in spans.items()}
         text, details = self.render("exchange", unit=unit), self.render("sentences", sentences=sentences)
-        reply = self.consult(exchange=Passage(text=text, details=details, choices=sentences))
+        facts = Facts(exchanges={unit.id: unit.exchange})
+        reply = self.consult(exchange=Passage(text=text, details=details, choices=sentences, facts=facts))
 
         def quote(named: Sequence[str], item: Item | None) -> Quote:
             return Quote.cut(unit, [spans[name] for name in reply.known(named, spans, item)])

@@ -19,13 +19,14 @@ from hima_dspy.core.interview import Interview
 from hima_dspy.core.judgment import revised, score_changes
 from hima_dspy.core.method import Method
 from hima_dspy.core.profile import build_profile
+from hima_dspy.core.seam import ANSWERING, Answering
 from hima_dspy.core.trace import ModelInfo, Provenance, Totals, Trace
 
 
 class Adapter(Protocol):
     """A DSPy adapter that can also say what the program needs to know about a model."""
 
-    def describe(self, lm: Any) -> ModelInfo: ...
+    def describe(self, lm: Any, answering: Answering | None = None) -> ModelInfo: ...
 
     def concurrency(self, lm: Any) -> int: ...
 
@@ -47,13 +48,21 @@ class HimaProgram(dspy.Module):  # type: ignore[misc]
     def roles(self) -> list[Role]:
         return [role for role in (self.grounder, *self.specialists.values(), self.auditor, self.aggregator) if role]
 
+    def answering(self) -> Answering:
+        """Heads read no prompt, so they would hide whatever was done to a role's."""
+        if not self.prompts.by_prompt and any(role.was_changed for role in self.roles):
+            return Answering("The roles have instructions or demonstrations of their own, which heads would ignore.")
+        return self.prompts.answering()
+
     def forward(self, interview: Interview, progress: Progress | None = None) -> Any:
         if self.grounder.model is None:
             raise UsageError("The program has no model. Call program.set_lm(hima_dspy.load_model()) first.")
-        run = Stages(self, interview, progress or (lambda _stage, _done, _steps: None))
+        answering = self.answering()
+        model = self.adapter.describe(self.grounder.model, answering)
+        run = Stages(self, interview, model, progress or (lambda _stage, _done, _steps: None))
         try:
             # DSPy's history would keep every prompt, and so every transcript, in memory.
-            with dspy.context(adapter=self.adapter, disable_history=True):
+            with dspy.context(adapter=self.adapter, disable_history=True, **{ANSWERING: answering}):
                 # Layer 1: ground the evidence and route it.
                 links = run.ground()
                 bundles = run.route(links)
@@ -74,11 +83,11 @@ class HimaProgram(dspy.Module):  # type: ignore[misc]
         amendments = reconstruction.amendments
         profile = build_profile(judgments, amendments, bundles)
         trace = Trace(
-            format_version=1 if reconstruction.inference_probability is None else 2,
+            format_version=3,
             risk_flags=tuple(run.risk_flags),
             totals=Totals.of(profile),
             profile=profile,
-            provenance=self._provenance(),
+            provenance=self._provenance(model),
             interview=interview,
             links=links,
             bundles=bundles,
@@ -109,10 +118,10 @@ class HimaProgram(dspy.Module):  # type: ignore[misc]
         if outdated:
             warn_once(f"{where}: the templates of {', '.join(outdated)} have changed since they were optimized.")
 
-    def _provenance(self) -> Provenance:
+    def _provenance(self, model: ModelInfo) -> Provenance:
         return Provenance(
             software=__version__,
-            model=self.adapter.describe(self.grounder.model),
+            model=model,
             method=self.method,
             prompts=self.prompts.name,
             prompt_hashes=role_hashes(self),

@@ -5,7 +5,7 @@ from contextlib import suppress
 from functools import cache
 from itertools import product
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import yaml
 from jinja2 import StrictUndefined, Template, TemplateError
@@ -20,7 +20,7 @@ from hima_dspy.core.fitted import Fitted
 from hima_dspy.core.frozen import Frozen, explain
 from hima_dspy.core.judgment import Check
 from hima_dspy.core.phq8 import Item
-from hima_dspy.core.seam import Question
+from hima_dspy.core.seam import Answering, Question
 from hima_dspy.core.text import first_words, last_words
 
 # YAML takes these for line breaks, and gives them back unchanged only from within double quotes.
@@ -71,6 +71,18 @@ class Prompts(Frozen):
     """Only an optimized variant has it. Such a variant may quote participants."""
     tuned: dict[str, TunedRole] = Field(default_factory=dict, repr=False)
     """By role, what an optimizer put in place of the templates' instructions, and its demonstrations."""
+    by_prompt: str | None = None
+    """Why the embedded model must read these prompts, where trained heads would otherwise answer."""
+    heads: bytes | None = Field(default=None, repr=False)
+    """Refitted heads, in place of the shipped ones."""
+
+    def answering(self) -> Answering:
+        return Answering(self.by_prompt, self.heads)
+
+    def prompted(self, why: str) -> Self:
+        if self.heads:
+            raise PromptError(f"'{self.name}' holds refitted heads, which would go unused. {why}")
+        return self.model_copy(update={"by_prompt": why})
 
     def render(self, template: str, about: Item | None = None, **values: object) -> str:
         """Interview text only ever arrives as a value, so it is never read as a template."""
@@ -90,9 +102,11 @@ def load_prompts(variant: str | Path = defaults.PROMPTS, latest: int = EDITION) 
     about = {"name": read.name, "source": variant, "edition": read.edition}
     learnt = {"fitted": read.tuning.fitted, "tuned": read.tuning.roles} if read.tuning else {}
     try:
-        prompts = Prompts.model_validate({**about, **content, **learnt})
+        prompts = Prompts.model_validate({**about, **content, **learnt, "heads": read.heads})
     except ValidationError as error:
         raise PromptError(f"Prompts '{variant}': {explain(error, name_extras=True)}.") from None
+    if read.rewords_harness:
+        prompts = prompts.prompted(f"The variant '{read.name}' sets prompts, which trained heads would ignore.")
     for baseline in BASELINES:
         _check_keys(f"Prompts '{variant}': {baseline}", content[baseline], default[baseline])
     roles = {role: (content[role], default[role]) for role in ROLES}

@@ -1,7 +1,7 @@
 """What all roles share: one predictor, its prompts, and the refusal of ids that were never shown."""
 
-from collections.abc import Collection, Iterable, Sequence
-from typing import Any
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import Any, Literal
 
 import dspy
 from pydantic import TypeAdapter, ValidationError
@@ -10,12 +10,13 @@ from hima_dspy.agents.prompts import Prompts
 from hima_dspy.agents.tuning import TUNING_FILE, TunedRole
 from hima_dspy.core.errors import PromptError
 from hima_dspy.core.evidence import Rejection
+from hima_dspy.core.exchange import UnitInContext
 from hima_dspy.core.frozen import fingerprint
 from hima_dspy.core.interview import Unit
 from hima_dspy.core.judgment import Distribution
 from hima_dspy.core.notes import without_misquotes
 from hima_dspy.core.phq8 import Item
-from hima_dspy.core.seam import PROBABILITIES, REFUSED, WORDING, Passage
+from hima_dspy.core.seam import FROM_READOUTS, PROBABILITIES, REFUSED, WORDING, Facts, Passage
 
 
 class Role(dspy.Module):  # type: ignore[misc]
@@ -25,6 +26,12 @@ class Role(dspy.Module):  # type: ignore[misc]
         self.prompts = prompts
         self.templates = templates
         self.predict = dspy.Predict(signature)
+        self._hash_as_built = self.prompt_hash()
+
+    @property
+    def was_changed(self) -> bool:
+        """Whether an optimizer, or anyone else, has given it other instructions or demonstrations."""
+        return self.prompt_hash() != self._hash_as_built
 
     @property
     def model(self) -> Any:
@@ -77,6 +84,12 @@ def role_hashes(program: Any) -> dict[str, str]:
     return {each.name: each.prompt_hash() for _, each in program.named_sub_modules() if hasattr(each, "prompt_hash")}
 
 
+def facts_of(units: Mapping[str, UnitInContext], shown: Collection[str], **others: Any) -> Facts:
+    # Ids count up through the interview, and grow longer after QA999.
+    in_order = sorted(shown, key=lambda unit: (units[unit].turns, len(unit), unit))
+    return Facts(exchanges={unit: units[unit].exchange for unit in in_order}, **others)
+
+
 def _ungated(extra: dict[str, Any]) -> dict[str, Any]:
     if WORDING not in extra:
         return extra
@@ -104,9 +117,11 @@ class Reply:
         shares = self.drafts.get(PROBABILITIES, {}).get(path)
         return float(shares[1]) if shares else None
 
-    def is_measured(self, path: str) -> bool:
-        """Whether token probabilities decided this output, directly or through the field it depends on."""
-        return path in self.drafts.get(PROBABILITIES, {})
+    def confidence_source(self, path: str) -> Literal["token_probabilities", "stated", "readouts"]:
+        """What decided this output, directly or through the field it depends on."""
+        if self.drafts.get(FROM_READOUTS):
+            return "readouts"
+        return "token_probabilities" if path in self.drafts.get(PROBABILITIES, {}) else "stated"
 
     def known(self, ids: Sequence[str], shown: Collection[str], item: Item | None) -> list[str]:
         distinct = list(dict.fromkeys(ids))

@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 
 from hima_dspy.agents.drafts import JudgmentDraft
 from hima_dspy.agents.prompts import Prompts
-from hima_dspy.agents.role import Reply, Role, remark
+from hima_dspy.agents.role import Reply, Role, facts_of, remark
 from hima_dspy.agents.signatures import Output, build_signature
 from hima_dspy.core.evidence import Bundle, Quote, Rejection
-from hima_dspy.core.interview import Unit
+from hima_dspy.core.exchange import UnitInContext
 from hima_dspy.core.judgment import Finding, Judgment
 from hima_dspy.core.phq8 import Item
 from hima_dspy.core.seam import Passage
@@ -23,7 +23,7 @@ class Specialist(Role):
     def forward(
         self,
         bundle: Bundle,
-        units: Mapping[str, Unit],
+        units: Mapping[str, UnitInContext],
         previous: Sequence[Judgment] = (),
         findings: Sequence[Finding] = (),
     ) -> tuple[list[Judgment], list[Rejection]]:
@@ -49,7 +49,7 @@ class Specialist(Role):
         self,
         item: Item,
         bundle: Bundle,
-        units: Mapping[str, Unit],
+        units: Mapping[str, UnitInContext],
         previous: Judgment | None,
         findings: Sequence[Finding],
     ) -> Passage:
@@ -60,15 +60,18 @@ class Specialist(Role):
         exchanges = {
             each.quote.unit: self.render("exchange", record=each, unit=units[each.quote.unit]) for each in records
         }
+        # Heads would read any other unit as grounding did, and so bring back a link that routing took out.
+        linked = [each.quote.unit for each in records if each.source == "grounding" and each.item == item]
         return Passage(
             text=self.render("review", item, previous=previous, findings=issues) if previous else "",
             details=self.render("evidence", item, records=records, exchanges=exchanges, units=units, previous=previous),
             choices=exchanges,
             required=(item.value,) if issues or not findings else (),
+            facts=facts_of(units, linked, is_revision=bool(findings)),
         )
 
     def _promote(
-        self, item: Item, draft: JudgmentDraft, bundle: Bundle, units: Mapping[str, Unit], reply: Reply
+        self, item: Item, draft: JudgmentDraft, bundle: Bundle, units: Mapping[str, UnitInContext], reply: Reply
     ) -> Judgment:
         shown = {record.quote.unit: record.quote for record in bundle.records[item]}
 
@@ -86,7 +89,7 @@ class Specialist(Role):
             contradicting=quotes(draft.contradicting),
             distribution=distribution,
             confidence=distribution[draft.score] if distribution else draft.confidence,
-            confidence_source="token_probabilities" if reply.is_measured(f"{item}.score") else "stated",
+            confidence_source=reply.confidence_source(f"{item}.score"),
             sufficiency=draft.sufficiency,
             missing_frequency=draft.missing_frequency,
             missing_time=draft.missing_time,

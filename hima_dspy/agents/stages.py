@@ -7,11 +7,13 @@ from hima_dspy.agents.aggregator import Reconstruction
 from hima_dspy.agents.parallel import in_parallel, stop_if_abandoned
 from hima_dspy.core.errors import InvalidOutputError
 from hima_dspy.core.evidence import Bundle, Grounding, Link, Rejection, RiskFlag, records_by_item
+from hima_dspy.core.exchange import UnitInContext, in_context
 from hima_dspy.core.frozen import fingerprint
-from hima_dspy.core.interview import Interview, Unit
+from hima_dspy.core.interview import Interview
 from hima_dspy.core.judgment import Finding, Judgment, Revision, RevisionRequest
 from hima_dspy.core.phq8 import Item
 from hima_dspy.core.routing import route, without_risk_statements
+from hima_dspy.core.trace import ModelInfo
 
 if TYPE_CHECKING:
     from hima_dspy.agents.program import HimaProgram
@@ -23,11 +25,12 @@ Progress = Callable[[str, int, int], None]
 class Stages:
     """One interview's pass through the roles, so that the program itself holds no state."""
 
-    def __init__(self, program: "HimaProgram", interview: Interview, progress: Progress) -> None:
+    def __init__(self, program: "HimaProgram", interview: Interview, model: ModelInfo, progress: Progress) -> None:
         self._program, self._interview_id, self._progress = program, interview.id, progress
-        self._workers = program.adapter.concurrency(program.grounder.model)
+        self._model, self._workers = model, program.adapter.concurrency(program.grounder.model)
+        exchanges, muted = in_context(interview.units), {} if program.method.acoustics else {"audio_cues": ()}
         self._units = {
-            unit.id: unit if program.method.acoustics else unit.model_copy(update={"audio_cues": ()})
+            unit.id: UnitInContext.model_validate(dict(unit) | muted | {"exchange": exchanges[unit.id]})
             for unit in interview.units
         }
         self.risk_flags: list[RiskFlag] = []
@@ -35,11 +38,11 @@ class Stages:
 
     def ground(self) -> tuple[Link, ...]:
         grounder, cache = self._program.grounder, self._program.cache
-        model = self._program.adapter.describe(grounder.model)
-        settings = fingerprint(model, grounder.prompt_hash(gates=model.reading == "score"))
+        shared = fingerprint(self._model.identity, grounder.prompt_hash(gates=self._model.reading == "score"))
         found: dict[str, Grounding] = {}
 
-        def ground_one(unit: Unit) -> InvalidOutputError | None:
+        def ground_one(unit: UnitInContext) -> InvalidOutputError | None:
+            settings = fingerprint(shared, unit.exchange) if self._model.reading == "readout" else shared
             try:
                 if not (grounding := cache and cache.get(self._interview_id, unit, settings)):
                     grounding = grounder(unit)
@@ -69,7 +72,7 @@ class Stages:
         lexicon = {item: rubric.lexicon for item, rubric in self._program.prompts.shared.rubrics.items()}
         units, scored = without_risk_statements(list(self._units.values()), links, self.risk_flags, lexicon)
         # No later role sees a unit that holds nothing but a statement of risk.
-        self._units = {unit.id: unit for unit in units}
+        self._units = {unit.id: self._units[unit.id] for unit in units}
         return route(units, scored, self._program.method, lexicon)
 
     def judge(self, bundles: Sequence[Bundle]) -> tuple[Judgment, ...]:

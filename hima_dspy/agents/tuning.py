@@ -11,6 +11,9 @@ from hima_dspy.core.phq8 import Item
 
 FORMAT_VERSION: Final = 2
 TUNING_FILE = "optimized.yaml"
+# Beside it, where the heads were refitted and the prompts left alone.
+HEADS_FILE = "readouts.npz"
+READOUTS = "readouts"
 
 
 class TunedRole(Frozen):

@@ -11,7 +11,7 @@ from typing import Any
 import yaml
 
 from hima_dspy import defaults
-from hima_dspy.agents.tuning import TUNING_FILE, Tuning, read_tuning
+from hima_dspy.agents.tuning import HEADS_FILE, READOUTS, TUNING_FILE, Tuning, read_tuning
 from hima_dspy.core.errors import PromptError
 
 logger = logging.getLogger(__name__)
@@ -36,6 +36,8 @@ class Variant:
     edition: int
     """That of the files which it does not hold."""
     tuning: Tuning | None
+    heads: bytes | None
+    rewords_harness: bool
 
 
 def variant_folder(variant: str | Path) -> Traversable:
@@ -71,13 +73,22 @@ def read_variant(variant: str | Path, latest: int = EDITION) -> Variant:
                 f"{where}: {name}.yaml names no edition, so its other keys come from edition 1 of the default "
                 f"prompts. To take today's, add the line 'edition: {EDITION}'."
             )
-    return Variant(folder.name, _overlay(base, own), base, of_the_rest, tuning)
+    heads = _read_heads(folder, where) if tuning and tuning.optimizer == READOUTS else None
+    rewords_harness = bool(own.keys() - {*BASELINES}) or bool(tuning and not heads)
+    return Variant(folder.name, _overlay(base, own), base, of_the_rest, tuning, heads, rewords_harness)
 
 
 @cache
 def warn_once(message: str) -> None:
     """A study builds each program several times."""
     logger.warning("%s", message)
+
+
+def _read_heads(folder: Traversable, where: str) -> bytes:
+    try:
+        return (folder / HEADS_FILE).read_bytes()
+    except OSError as error:
+        raise PromptError(f"{where}: cannot read {HEADS_FILE}: {error.strerror}. Refit the heads.") from None
 
 
 def _known(edition: object, where: str) -> int:

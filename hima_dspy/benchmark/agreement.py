@@ -1,10 +1,10 @@
-"""What speed costs: the default path, beside unquantised weights that are asked every question."""
+"""What speed costs: the default path, beside unquantised weights that skip no question."""
 
 from collections.abc import Sequence, Set
 from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import fmean
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from hima_dspy import defaults
 from hima_dspy.api import assess, load_model
@@ -14,15 +14,16 @@ from hima_dspy.core.errors import HimaError
 from hima_dspy.core.interview import Interview
 from hima_dspy.evaluation.api import evaluate
 from hima_dspy.models.options import Precision
+from hima_dspy.models.readouts.heads import heads_for
 
 if TYPE_CHECKING:
     from hima_dspy.evaluation.runner import Attempt
 
 MIN_FOUND_SHARE = 0.95
 MAX_CORRELATION_DROP = 0.02
-FAST: tuple[Precision, str] = ("int8", defaults.PROMPTS)
+FAST: Precision = "int8"
 # Checkpoints are published in bfloat16, so nothing is rounded away.
-REFERENCE: tuple[Precision, str] = ("bfloat16", "exhaustive")
+REFERENCE: Precision = "bfloat16"
 
 
 @dataclass
@@ -41,7 +42,7 @@ class Findings:
 
 
 def measure_agreement(model: str, interviews: Sequence[Interview]) -> list[Figure]:
-    fast, reference = (in_own_process(_assess_all, model, interviews, *path) for path in (FAST, REFERENCE))
+    fast, reference = (in_own_process(_assess_all, model, interviews, each) for each in (FAST, REFERENCE))
     return [
         *_found("units", "Units that the reference cites", fast.units, reference.units, at_least=MIN_FOUND_SHARE),
         *_lost(fast, reference),
@@ -53,7 +54,7 @@ def measure_agreement(model: str, interviews: Sequence[Interview]) -> list[Figur
 
 def measure_accuracy(model: str, dataset: Path, split: str | None) -> list[Figure]:
     """Calls are cached as `evaluate` caches them, so an interrupted measurement resumes."""
-    fast, reference = (in_own_process(_evaluate, model, dataset, split, *path) for path in (FAST, REFERENCE))
+    fast, reference = (in_own_process(_evaluate, model, dataset, split, each) for each in (FAST, REFERENCE))
     if fast.correlation is None or reference.correlation is None:
         raise HimaError("Pearson r is undefined, because the labels or the predicted totals are all the same.")
     drop = reference.correlation - fast.correlation
@@ -97,8 +98,14 @@ def _total_difference(name: str, fast: Findings, reference: Findings) -> Figure:
     return Figure(name, "Mean difference between the totals", difference, "points")
 
 
-def _assess_all(model: str, interviews: Sequence[Interview], precision: Precision, prompts: str) -> Findings:
-    lm, found = load_model(model, precision=precision), Findings()
+def _loaded(model: str, precision: Precision) -> tuple[Any, str]:
+    """With its prompts. Only a model that has no heads meets the gate, which its reference goes without."""
+    lm = load_model(model, precision=precision)
+    return lm, "exhaustive" if precision == REFERENCE and not heads_for(lm) else defaults.PROMPTS
+
+
+def _assess_all(model: str, interviews: Sequence[Interview], precision: Precision) -> Findings:
+    (lm, prompts), found = _loaded(model, precision), Findings()
     for interview in interviews:
         trace = assess(interview, model=lm, prompts=prompts, cache=False)
         found.totals[trace.id] = trace.total
@@ -108,8 +115,8 @@ def _assess_all(model: str, interviews: Sequence[Interview], precision: Precisio
     return found
 
 
-def _evaluate(model: str, dataset: Path, split: str | None, precision: Precision, prompts: str) -> Findings:
-    found = Findings()
+def _evaluate(model: str, dataset: Path, split: str | None, precision: Precision) -> Findings:
+    (lm, prompts), found = _loaded(model, precision), Findings()
 
     def collect(_stage: str, _done: int, _steps: int, attempt: "Attempt | None") -> None:
         if attempt is None:
@@ -121,8 +128,6 @@ def _evaluate(model: str, dataset: Path, split: str | None, precision: Precision
         found.totals[person.id] = person.total
         found.cited |= {(person.id, item, unit) for item, judgment in judged.items() for unit in judgment["cited"]}
 
-    result = evaluate(
-        dataset, split=split, model=model, precision=precision, prompts=prompts, track=False, progress=collect
-    )
+    result = evaluate(dataset, split=split, model=lm, prompts=prompts, track=False, progress=collect)
     found.correlation = result["runs"][0]["metrics"]["pearson_r"]
     return found

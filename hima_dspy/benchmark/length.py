@@ -9,7 +9,7 @@ from hima_dspy.benchmark.interviews import short_interview
 from hima_dspy.core.interview import Interview
 
 TIMES_AS_LONG = 10
-MAX_TIME_RATIO = 11
+MAX_TIME_RATIO = 10
 
 
 def measure_length(model: str) -> list[Figure]:

@@ -12,8 +12,10 @@ from hima_dspy.api import assess, load_model
 from hima_dspy.benchmark.figures import Figure
 from hima_dspy.benchmark.processes import in_own_process, peak_bytes, python_seconds
 from hima_dspy.core.interview import Interview
+from hima_dspy.models.readouts.cues import DEPTHS
+from hima_dspy.models.readouts.heads import heads_for
 
-MAX_PASSES = 2.5
+MAX_PASSES = 0.6
 MIN_CEILING_SHARE = 0.75
 MAX_GIGABYTES = 6
 MAX_START_SECONDS = 10
@@ -51,7 +53,8 @@ def _first_run(model: str, interview: Interview, weights: Path) -> list[Figure]:
     start = time.perf_counter() - started
     assess(interview, model=lm, cache=False)
     peak, work = peak_bytes(), lm.reader.work
-    rate, ceiling = work.tokens_read / work.reading_seconds, _ceiling(lm.reader.weights.decoder)
+    layers = lm.reader.weights.decoder.layers[: max(DEPTHS) if heads_for(lm) else None]
+    rate, ceiling = work.tokens_read / work.reading_seconds, _ceiling(layers)
     return [
         Figure("first_start", "First start, which converts the weights", start, "s"),
         Figure("peak_memory", "Peak memory, conversion included", peak / 10**9, "GB", at_most=MAX_GIGABYTES),
@@ -65,20 +68,20 @@ def _first_run(model: str, interview: Interview, weights: Path) -> list[Figure]:
     ]
 
 
-def _ceiling(decoder: Any) -> float:
-    """Tokens a second through the model's own packed matrices and nothing else, at their best."""
+def _ceiling(layers: Sequence[Any]) -> float:
+    """Tokens a second through these layers' own packed matrices and nothing else, at their best."""
     import torch
 
     from hima_dspy.models.embedded.int8 import Int8Linear
     from hima_dspy.models.embedded.tree import PASS_TOKENS
 
-    layers = [each for layer in decoder.layers for each in layer.linears if isinstance(each, Int8Linear)]
-    rows = {each.width: each.prepare(torch.randn(PASS_TOKENS, each.width))[0] for each in layers}
+    linears = [each for layer in layers for each in layer.linears if isinstance(each, Int8Linear)]
+    rows = {each.width: each.prepare(torch.randn(PASS_TOKENS, each.width))[0] for each in linears}
 
     def seconds() -> float:
         started = time.perf_counter()
-        for layer in layers:
-            layer.multiply(rows[layer.width])
+        for linear in linears:
+            linear.multiply(rows[linear.width])
         return time.perf_counter() - started
 
     with torch.inference_mode():

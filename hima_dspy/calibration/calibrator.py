@@ -15,7 +15,8 @@ from hima_dspy.core.errors import UsageError
 from hima_dspy.core.frozen import Frozen
 from hima_dspy.core.interview import Interview
 from hima_dspy.core.method import Method
-from hima_dspy.core.phq8 import CUT_OFF, Item
+from hima_dspy.core.phq8 import Item
+from hima_dspy.core.screen import estimated_screen
 from hima_dspy.core.trace import ModelInfo, Trace
 
 # From a text of any length to one vector of unit length.
@@ -30,7 +31,8 @@ class Calibrated(Frozen):
     """A statistical estimate. Unlike a raw score, no quote stands behind it."""
 
     total: int
-    screen_positive: bool
+    screen_positive: bool | None
+    """Null unless the evidence decides the screen, and this total lies on the same side of the cut-off."""
     interval: tuple[int, int] | None
     level: float
     probability_positive: float | None
@@ -45,12 +47,14 @@ class Calibrated(Frozen):
     warnings: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, outputs: Array, scale: Scale, uncertainty: Uncertainty, **about: Any) -> Self:
+    def of(
+        cls, outputs: Array, scale: Scale, uncertainty: Uncertainty, raw_screen: bool | None = None, **about: Any
+    ) -> Self:
         scores, estimate = scale.rounded(outputs).tolist(), float(scale.clipped(outputs).sum())
         total = sum(scores)
         return cls(
             total=total,
-            screen_positive=total >= CUT_OFF,
+            screen_positive=estimated_screen(total, raw_screen),
             interval=uncertainty.interval(estimate, total, scale.max_total),
             level=uncertainty.level,
             probability_positive=uncertainty.probability(estimate),
@@ -92,6 +96,13 @@ class Calibrator:
             )
         self.stored.fitted.check_prompts(prompt_hashes, self.title)
 
+    @property
+    def by_prompt(self) -> str | None:
+        """Why its traces must not come from trained heads."""
+        if self.stored.fitted.model.reading != "score":
+            return None
+        return f"{self.title} was fitted on answers to prompts. Fit it again to use the trained heads."
+
     def edition_note(self, edition: int) -> str:
         return (
             f"{self.title} was fitted on edition {edition} of the prompts, so scores and risk flags come from that "
@@ -116,7 +127,7 @@ class Calibrator:
         if stored.fitted.has_read(trace.interview):
             warnings.append("The calibrator was fitted on this very interview, so it has seen the answer.")
         about = {"calibrator": self.id, "unfamiliar": bool(differences), "warnings": warnings}
-        return Calibrated.of(self._outputs(trace), stored.scale, stored.uncertainty, **about)
+        return Calibrated.of(self._outputs(trace), stored.scale, stored.uncertainty, trace.screen_positive, **about)
 
     def beside(self, trace: Trace) -> Assessment:
         return Assessment(trace, self.apply(trace))

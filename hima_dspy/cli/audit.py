@@ -21,7 +21,12 @@ from hima_dspy.ingest.datasets.records import Dataset, GoldRule, Problem, Proble
 
 MAX_GROUPS_PER_SECTION = 8
 MAX_IDS_PER_GROUP = 6
-_KINDS = {"daic-woz": "DAIC-WOZ", "e-daic": "E-DAIC", "table": "Table"}
+_KINDS = {
+    "daic-woz": "DAIC-WOZ",
+    "e-daic": "E-DAIC",
+    "table": "Table",
+    "invented": "The sample (invented, model-labelled)",
+}
 _SECTIONS: dict[ProblemKind, str] = {
     "unreadable": "Unreadable",
     "conflict": "Conflicts",

@@ -14,6 +14,7 @@ from hima_dspy.cli.terminal import console, printable
 from hima_dspy.core.interview import Interview
 from hima_dspy.core.phq8 import CUT_OFF, MAX_TOTAL, Item
 from hima_dspy.core.profile import Profile
+from hima_dspy.core.screen import screen_word
 from hima_dspy.core.text import last_words
 from hima_dspy.core.trace import NO_EVIDENCE, Trace
 from hima_dspy.report.places import places_in
@@ -64,7 +65,10 @@ def show_result(trace: Trace, calibrated: "Calibrated | None" = None) -> None:
             out.print(f"{_title(change.item)} went from {change.before} to {change.after} in {stage}.")
     if calibrated:
         _show_calibrated(out, trace, calibrated)
-    out.print(f"Model: {printable(trace.provenance.model.name)}, method {trace.provenance.method.name}")
+    model = trace.provenance.model
+    out.print(printable(f"Model: {model.name}, method {trace.provenance.method.name}, read {model.how_read}"))
+    if model.note:
+        out.print(printable(model.note))
     out.print(DISCLAIMER)
 
 
@@ -104,12 +108,13 @@ def _show_risks(out: Console, flags: Sequence[Mapping[str, Any]]) -> None:
 def _show_total(out: Console, profile: Profile) -> None:
     low, high = profile.evidence_range
     inferred = f" ({profile.total - low} inferred)" if profile.total > low else ""
-    screen = "positive" if profile.screen_positive else "negative"
+    screen = screen_word(profile.screen_positive)
     out.print(f"Total: {profile.total} of {MAX_TOTAL}{inferred}. Screen: {screen} (cut-off {CUT_OFF}).", style="bold")
     if not profile.has_evidence:
         out.print(NO_EVIDENCE, style="bold yellow")
     elif low < high:
-        spans = ", so the items that were not discussed could change the screen" if profile.range_spans_cut_off else ""
+        is_undecided = profile.screen_positive is None
+        spans = ", so ask about the other items to decide the screen" if is_undecided else ""
         out.print(f"The evidence alone allows {low} to {high}{spans}.")
 
 
@@ -119,14 +124,11 @@ def _show_calibrated(out: Console, trace: Trace, result: "Calibrated") -> None:
     def row(title: str, raw: object, calibrated: object) -> None:
         table.add_row(title, str(raw), str(calibrated))
 
-    def screen(is_positive: bool) -> str:
-        return "positive" if is_positive else "negative"
-
     table = Table("", "Raw", "Calibrated", box=box.SIMPLE_HEAD, pad_edge=False)
     for item, score in (result.items or {}).items():
         row(_title(item), trace.items[item].score, score)
     row("Total", f"{trace.total} of {MAX_TOTAL}", f"{result.total} of {result.max_total} ({result.label})")
-    row("Screen", screen(trace.screen_positive), screen(result.screen_positive))
+    row("Screen", screen_word(trace.screen_positive), screen_word(result.screen_positive))
     if result.interval:
         row(f"{result.level * 100:g}% interval", "", "{} to {}".format(*result.interval))
     if (chance := result.probability_positive) is not None:

@@ -16,6 +16,7 @@ _COUNT_OR_ZERO = {"metavar": "N", "type": click.IntRange(0)}
 @click.command()
 @click.argument("dataset", type=click.Path(readable=False, path_type=Path))
 @option("--optimizer", "bootstrap (BootstrapFewShot), mipro (MIPROv2) or gepa.", default=limits.OPTIMIZER)
+@option("--readouts", "Refit the embedded model's trained heads, and leave the prompts alone.", is_flag=True)
 @option("--roles", "grounding, specialists or one by name, auditor, aggregator.  [default: all]", metavar="A,B")
 @option("--method", "The full harness, an ablation or a granularity.", default=defaults.METHOD)
 @option("--prompts", "The variant to start from.", default=defaults.PROMPTS)
@@ -39,7 +40,7 @@ _COUNT_OR_ZERO = {"metavar": "N", "type": click.IntRange(0)}
 @recovery_options
 @sound_options
 def optimize(dataset: Path, **options: Any) -> None:
-    """Optimize the prompts on train, and report on dev.
+    """Optimize the prompts, or refit the heads, on train, and report on dev.
 
     The result is a variant for --prompts. It may quote participants.
     """

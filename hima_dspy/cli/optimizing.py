@@ -25,14 +25,15 @@ def run_optimize(
     if json:
         print_json(summary)
     else:
-        draw(_roles(summary))
+        draw(_heads(summary) if "heads" in summary else _roles(summary))
         if dev:
             draw(_before_and_after(summary))
         console().print(printable(summary["conclusion"]), soft_wrap=True)
     for message in [*summary["notes"], *(f"Error: {error}" for error in summary["errors"])]:
         note(message)
     note(f"To use it: --prompts {summary['variant']}")
-    note("SENSITIVE: the variant may quote participants. Keep it as private as their interviews.")
+    holds = "was fitted on" if "heads" in summary else "may quote"
+    note(f"SENSITIVE: the variant {holds} participants. Keep it as private as their interviews.")
     note_flags_and_run(summary["risk_flagged"], summary["mlflow"])
     has_failures = summary["dataset"]["unreadable"] or (dev and (dev["before"]["failed"] or dev["after"]["failed"]))
     sys.exit(1 if summary["errors"] or has_failures else 0)
@@ -63,6 +64,21 @@ def _roles(summary: Summary) -> Table:
     dataset = summary["dataset"]
     title = f"{summary['optimizer']} on {dataset['people']} train people of {dataset['name']}"
     return Table(title, ["Role", "Instructions", "Demonstrations"], rows, " ".join(lines), text_columns=2)
+
+
+def _heads(summary: Summary) -> Table:
+    rows = [
+        [
+            part,
+            "refitted" if own["changed"] else "as before",
+            str(own["people"]),
+            *map(_figure, (own["before"], own["after"])),
+        ]
+        for part, own in summary["heads"].items()
+    ]
+    title = f"Heads refitted on {summary['dataset']['people']} train people of {summary['dataset']['name']}"
+    remark = "Losses are cross-validated on train: squared error of the total, and log loss of the scores 1 to 3."
+    return Table(title, ["Head", "Result", "People", "Loss before", "Loss after"], rows, remark, text_columns=2)
 
 
 def _before_and_after(summary: Summary) -> Table:

@@ -119,7 +119,7 @@ def _agreement_table(pairs: list[Mapping[str, Any]]) -> Table:
         return "undefined" if value is None else f"{value:.2f}"
 
     headings = ("Pair", "Ratings", "n", "Same item", "Item kappa", "Total MAE", "Same screen", "Screen kappa")
-    table = Table(*headings, box=box.SIMPLE_HEAD, pad_edge=False)
+    table = Table(*headings, "Undecided", box=box.SIMPLE_HEAD, pad_edge=False)
     table.columns[0].overflow = "fold"
     for pair in pairs:
         table.add_row(
@@ -131,6 +131,7 @@ def _agreement_table(pairs: list[Mapping[str, Any]]) -> Table:
             f"{pair['total_mae']:.1f}",
             f"{pair['screen_agreement']:.0%}",
             kappa(pair["screen_kappa"]),
+            str(pair["undecided"]),
         )
     return table
 

@@ -80,13 +80,14 @@ class Fitted(Frozen):
     def check_model(self, model: ModelInfo, what: str) -> list[str]:
         """Refuses another model, and returns warnings."""
         own = self.model
-        if model.reading != own.reading or not (model.name == own.name or _same_checkpoint(model, own)):
+        is_read_alike = (model.reading, model.readouts) == (own.reading, own.readouts)
+        if not (is_read_alike and (model.name == own.name or _same_checkpoint(model, own))):
             raise UsageError(
                 f"{what} was fitted for {_described(own)}, and does not carry over to {_described(model)}. "
                 "Use that model, or fit it again."
             )
         # A served model's build is its address, which changes with every job.
-        if model.reading == "score" and model.build != own.build:
+        if model.reading != "generate" and model.build != own.build:
             return [
                 f"{what} was fitted for build {own.build} of this model, not {model.build}, so it may fit less well."
             ]
@@ -108,11 +109,12 @@ def _said(interview: Interview) -> list[str]:
 def _same_checkpoint(one: ModelInfo, other: ModelInfo) -> bool:
     """An embedded model can be named by the hub or by its folder. Its build starts with the checkpoint's hash."""
     own, others = (re.split(r"[.-]", each.build)[0] for each in (one, other))
-    return one.reading == "score" and bool(own) and own == others
+    return one.reading != "generate" and bool(own) and own == others
 
 
 def _described(model: ModelInfo) -> str:
-    return f"{model.name} ({'embedded' if model.reading == 'score' else 'served'})"
+    where = {"generate": "served", "score": "embedded", "readout": f"embedded, read {model.how_read}"}[model.reading]
+    return f"{model.name} ({where})"
 
 
 def _some(ids: Sequence[str]) -> str:

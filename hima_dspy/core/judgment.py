@@ -25,10 +25,10 @@ class Judgment(Frozen):
     supporting: tuple[Quote, ...] = ()
     contradicting: tuple[Quote, ...] = ()
     distribution: Distribution | None = None
-    """The model's token probabilities for scores 0 to 3, where it gave them."""
+    """The probabilities of scores 0 to 3, from the model's tokens or from trained heads, where there are any."""
     confidence: Probability | None = None
     """Not calibrated. Null when no specialist was asked."""
-    confidence_source: Literal["token_probabilities", "stated"] | None = None
+    confidence_source: Literal["token_probabilities", "stated", "readouts"] | None = None
     sufficiency: Sufficiency = "none"
     missing_frequency: bool = False
     missing_time: bool = False

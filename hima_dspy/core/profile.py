@@ -8,7 +8,8 @@ from pydantic import model_validator
 from hima_dspy.core.evidence import Bundle, Quote, records_by_item
 from hima_dspy.core.frozen import Frozen
 from hima_dspy.core.judgment import Amendment, Judgment
-from hima_dspy.core.phq8 import CUT_OFF, MAX_SCORE, Item, Score
+from hima_dspy.core.phq8 import Item, Score
+from hima_dspy.core.screen import allowed_totals, decide
 from hima_dspy.core.text import words
 
 Status = Literal["reported", "denied", "inferred", "not_discussed"]
@@ -66,23 +67,23 @@ class Profile(Frozen):
         return sum(result.score for result in self.items.values())
 
     @property
-    def screen_positive(self) -> bool:
-        return self.total >= CUT_OFF
+    def known_scores(self) -> dict[Item, int]:
+        """Those that the participant's words state. An inferred or undiscussed item is unknown."""
+        return {item: result.score for item, result in self.items.items() if result.was_discussed}
+
+    @property
+    def screen_positive(self) -> bool | None:
+        """None if the unknown items could put the total on either side of the cut-off."""
+        return decide(*self.evidence_range)
 
     @property
     def evidence_range(self) -> tuple[int, int]:
         """The total with every inferred or undiscussed item at 0, and then at 3."""
-        known = [result.score for result in self.items.values() if result.was_discussed]
-        return sum(known), sum(known) + MAX_SCORE * (len(Item) - len(known))
+        return allowed_totals(self.known_scores.values())
 
     @property
     def has_evidence(self) -> bool:
         return any(result.was_discussed for result in self.items.values())
-
-    @property
-    def range_spans_cut_off(self) -> bool:
-        low, high = self.evidence_range
-        return low < CUT_OFF <= high
 
 
 def build_profile(judgments: Sequence[Judgment], amendments: Sequence[Amendment], bundles: Sequence[Bundle]) -> Profile:

@@ -8,24 +8,44 @@ from pydantic import Field, ValidationError, model_validator
 from hima_dspy.core.errors import TraceError
 from hima_dspy.core.evidence import Bundle, Link, Probability, Quote, Rejection, RiskFlag, records_by_item
 from hima_dspy.core.files import parse_json, write_private
-from hima_dspy.core.frozen import Frozen, explain, newer_format
+from hima_dspy.core.frozen import Frozen, explain, fingerprint, newer_format
 from hima_dspy.core.interview import Interview
 from hima_dspy.core.judgment import Amendment, Finding, Judgment, Revision, ScoreChange, revised, score_changes
 from hima_dspy.core.method import Method
-from hima_dspy.core.phq8 import Item
+from hima_dspy.core.phq8 import CUT_OFF, Item
 from hima_dspy.core.profile import ItemResult, Profile, build_profile
+from hima_dspy.core.screen import decide
 
-FORMAT_VERSION = 2
-NO_EVIDENCE = "The model found no evidence on any item, so this screen says nothing about the participant."
+FORMAT_VERSION = 3
+NO_EVIDENCE = "The model found no evidence on any item, so this total says nothing about the participant."
 
 
 class ModelInfo(Frozen):
     name: str
-    reading: Literal["generate", "score"]
-    """Whether the model wrote JSON, or was read through its token probabilities."""
+    reading: Literal["generate", "score", "readout"]
+    """Whether the model wrote JSON, was read through its token probabilities, or by heads on its hidden states."""
     temperature: float | None = None
     build: str = ""
     """Tells apart models of one name: a hash of the checkpoint with its precision, or of the server's address."""
+    readouts: str | None = Field(default=None, exclude_if=lambda value: value is None)
+    """The name and hash of the trained heads that answered."""
+    note: str | None = Field(default=None, exclude_if=lambda value: value is None)
+    """Why the model answered by prompt instead of through trained heads."""
+
+    @property
+    def identity(self) -> Self:
+        """All that bears on an answer, for the keys of caches."""
+        return self.model_copy(update={"note": None})
+
+    @property
+    def how_read(self) -> str:
+        """`reading`, in words for a user."""
+        heads = f" ({self.readouts})" if self.readouts else ""
+        return {
+            "generate": "through its written answers",
+            "score": "through its token probabilities",
+            "readout": f"by trained heads on its hidden states{heads}",
+        }[self.reading]
 
 
 class Provenance(Frozen):
@@ -42,7 +62,8 @@ class Totals(Frozen):
     """Derived from the profile, and stored for readers that do not use this package."""
 
     total: int
-    screen_positive: bool
+    screen_positive: bool | None
+    """Null if the evidence range spans the cut-off."""
     evidence_range: tuple[int, int]
 
     @classmethod
@@ -51,8 +72,8 @@ class Totals(Frozen):
 
 
 class Trace(Frozen):
-    format_version: Literal[1, 2]
-    """2 if the interview has sound or there is an inference probability, and otherwise 1."""
+    format_version: Literal[3]
+    """Formats 1 and 2 are migrated as they are read."""
     risk_flags: tuple[RiskFlag, ...]
     """An empty list does not mean that the participant is safe."""
     totals: Totals
@@ -83,7 +104,8 @@ class Trace(Frozen):
         return self.profile.total
 
     @property
-    def screen_positive(self) -> bool:
+    def screen_positive(self) -> bool | None:
+        """None where the evidence cannot decide."""
         return self.profile.screen_positive
 
     @property
@@ -137,14 +159,19 @@ class Trace(Frozen):
             return given
         if isinstance(provenance := given.get("provenance"), Provenance) and not provenance.method.acoustics:
             interview = interview.without_acoustics()
-        return {**given, "interview": interview, **({"format_version": 2} if interview.has_sound_fields else {})}
+        return {**given, "interview": interview}
 
-    @model_validator(mode="after")
-    def _format_fits(self) -> Self:
-        needs_2 = self.interview.has_sound_fields or self.inference_probability is not None
-        if self.format_version != (2 if needs_2 else 1):
-            raise ValueError("format 2, the newer one, is for traces with sound or an inference probability alone")
-        return self
+    @model_validator(mode="before")
+    @classmethod
+    def _migrated(cls, given: Any) -> Any:
+        """Formats 1 and 2 took the screen from the total, guesses included."""
+        if not (isinstance(given, dict) and given.get("format_version") in (1, 2)):
+            return given
+        totals = Totals.model_validate(given.get("totals"))
+        if totals.screen_positive != (totals.total >= CUT_OFF):
+            raise ValueError("the totals are not those of the item scores")
+        totals = totals.model_copy(update={"screen_positive": decide(*totals.evidence_range)})
+        return {**given, "format_version": FORMAT_VERSION, "totals": totals}
 
     @model_validator(mode="after")
     def _quotes_were_said(self) -> Self:
@@ -200,6 +227,16 @@ class Trace(Frozen):
             *(quote for amendment in self.amendments for quote in amendment.basis),
             *(each.quote for result in self.profile.items.values() for each in result.evidence),
         ]
+
+
+def stored_hash(stored: dict[str, Any], trace: Trace) -> str:
+    """What ties reviews, clips and calibrated results to a trace, given its parsed file.
+
+    The two fields that a migration rewrites are hashed as formats 1 and 2 had them, so saving it again breaks no tie.
+    """
+    version = 2 if trace.interview.has_sound_fields or trace.inference_probability is not None else 1
+    totals = {**stored["totals"], "screen_positive": trace.total >= CUT_OFF}
+    return fingerprint({**stored, "format_version": version, "totals": totals})
 
 
 def trace_schema() -> dict[str, Any]:

@@ -43,4 +43,4 @@ def _clear_run(held: Holdings, run: HeldRun, sweep: Sweep) -> None:
                     held.upload(run.id, artifact, copy)
                 sweep.edited.append(f"{where}: {artifact}")
         for each in of_copy.fitted:
-            sweep.name_fitted(each["kind"], f"{where}, and its copy in the prompt registry")
+            sweep.name_fitted(each["kind"], f"{where}, and any copy in the prompt registry")

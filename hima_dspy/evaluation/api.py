@@ -64,7 +64,6 @@ def evaluate(
     from hima_dspy.evaluation.preparing import prepare_study
     from hima_dspy.evaluation.publishing import open_store, publish
     from hima_dspy.evaluation.sharding import merge_shards, run_shard
-    from hima_dspy.evaluation.study import describe_scorer
     from hima_dspy.models.loading import is_served
     from hima_dspy.reading import interview_reader
 
@@ -121,7 +120,7 @@ def evaluate(
     if track:
         # A wrong address should cost seconds, not the study.
         open_store()
-    scorer = describe_scorer(lm)
+    scorer = study.describe_scorer(lm)
     study.record_use("evaluate", scorer["model"])
     attempts = study.carry_out(lm, calls, progress, traces=traces, log_text=log_text)
     finished = study.finish(attempts, scorer)

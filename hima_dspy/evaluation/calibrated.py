@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from hima_dspy.calibration.calibrator import Calibrated
+from hima_dspy.core.screen import estimated_screen
 from hima_dspy.evaluation.metrics import confusion, measure
 from hima_dspy.evaluation.outcomes import Outcome, Run, Spread, paired
 from hima_dspy.evaluation.spread import measure_spread
@@ -17,7 +18,8 @@ _TOLERATED |= {"auc": ("AUC", 0.03)}
 def calibrated_outcome(raw: Outcome, result: Calibrated) -> Outcome:
     """Risk flags stay as they were."""
     spread = Spread(result.level, result.interval, result.probability_positive, result.unfamiliar)
-    return replace(raw, total=result.total, items=result.items or {}, spread=spread)
+    undecided = estimated_screen(result.total, raw.screen) is None
+    return replace(raw, total=result.total, items=result.items or {}, spread=spread, undecided=undecided)
 
 
 def calibrated_run(raw: Run, outcomes: Sequence[Outcome]) -> Run:

@@ -13,9 +13,10 @@ from pydantic_core import to_jsonable_python
 from hima_dspy.agents.parallel import stop_if_abandoned
 from hima_dspy.core.errors import InvalidOutputError
 from hima_dspy.core.frozen import fingerprint
-from hima_dspy.core.seam import PROBABILITIES, REFUSED, TOKENS
+from hima_dspy.core.seam import FROM_READOUTS, PROBABILITIES, REFUSED, TOKENS
+from hima_dspy.core.trace import ModelInfo
 from hima_dspy.evaluation.call_cache import CallCache, StoredCall
-from hima_dspy.models.adapter import HimaAdapter
+from hima_dspy.models.adapter import HimaAdapter, current_answering
 from hima_dspy.models.schema import reply_schema, to_outputs
 from hima_dspy.models.slots import Slot, passages, role_wording, slots_of, usable_demos
 
@@ -79,7 +80,8 @@ class StudyAdapter(HimaAdapter):
     ) -> list[dict[str, Any]]:
         stop_if_abandoned()
         ledger, started = _LEDGER.get(), time.time_ns()
-        key = self._key(lm, lm_kwargs, signature, demos, inputs)
+        model = self.describe(lm, current_answering()).identity
+        key = self._key(model, lm, lm_kwargs, signature, demos, inputs)
         with self._cache.claiming(ledger.person, key):
             stored = self._cache.get(ledger.person, key)
             outputs = stored and _replayed(stored, signature, inputs)
@@ -107,15 +109,22 @@ class StudyAdapter(HimaAdapter):
                 tuple(signature.output_fields),
             )
         )
-        return [outputs]
+        return [{**outputs, FROM_READOUTS: True} if model.reading == "readout" else outputs]
 
     def _answer(
         self, lm: Any, lm_kwargs: dict[str, Any], signature: Any, demos: list[Any], inputs: dict[str, Any]
     ) -> dict[str, Any]:
         return super().__call__(lm, lm_kwargs, signature, demos, inputs)[0]
 
-    def _key(self, lm: Any, lm_kwargs: dict[str, Any], signature: Any, demos: list[Any], inputs: dict[str, Any]) -> str:
-        model = self.describe(lm)
+    def _key(
+        self,
+        model: ModelInfo,
+        lm: Any,
+        lm_kwargs: dict[str, Any],
+        signature: Any,
+        demos: list[Any],
+        inputs: dict[str, Any],
+    ) -> str:
         fields = [
             (name, str(each.annotation), repr(each.metadata), each.json_schema_extra)
             for name, each in signature.fields.items()
@@ -123,7 +132,9 @@ class StudyAdapter(HimaAdapter):
         examples = [{name: demo[name] for name in signature.fields} for demo in usable_demos(signature, demos)]
         given = passages(signature, inputs)
         reading: object
-        if model.reading == "score":
+        if model.reading == "readout":
+            reading = [each.facts for each in given.values()]
+        elif model.reading == "score":
             reading = self.explain
         elif self._any_server_of:
             model = model.model_copy(update={"build": self._any_server_of})

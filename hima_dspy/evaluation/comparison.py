@@ -62,6 +62,7 @@ class Comparison:
             "name": run.name,
             "n": len(run.scored),
             "failed": len(run.failed),
+            "undecided": run.undecided,
             "model": run.model,
             "label": run.label,
             "gold_rule": run.gold_rule,
@@ -95,6 +96,7 @@ class Comparison:
             "source": "the people scored" if self.train_mean is None else TRAIN_SPLIT,
             "n": len(guessed),
             "failed": 0,
+            "undecided": None,
             "metrics": measure(guessed),
             "intervals": intervals(guessed),
             "items": measure_items([replace(each, items=_item_means(people)) for each in people]),
@@ -112,6 +114,6 @@ def _subgroups(run: Run) -> list[dict[str, Any]]:
     groups = []
     for column, value in sorted({pair for each in run.outcomes for pair in each.groups.items()}):
         members = Run(run.name, tuple(each for each in run.outcomes if each.groups.get(column) == value))
-        sizes = {"n": len(members.scored), "failed": len(members.failed)}
+        sizes = {"n": len(members.scored), "failed": len(members.failed), "undecided": members.undecided}
         groups.append({"column": column, "value": value, **sizes, "metrics": measure(members.scored)})
     return groups

@@ -127,6 +127,8 @@ def _figures(run: Summary) -> Iterator[dict[str, Any]]:
         p_value = run.get("p_values", {}).get(name)
         test = {} if p_value is None else {"p_value": p_value, "paired_n": run["paired"]["n"]}
         yield {"metric": name, "value": value, "low": low, "high": high, **test}
+    if run["undecided"] is not None:
+        yield {"metric": "undecided", "value": run["undecided"]}
     for item, figures in run["items"].items():
         for name in ("mae", "kappa"):
             yield {"subset": f"item: {item}", "metric": name, "value": figures[name], "n": figures.get("n")}

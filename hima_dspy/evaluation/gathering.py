@@ -21,7 +21,7 @@ from hima_dspy.evaluation.plan import Planned
 from hima_dspy.evaluation.runner import Attempt, unscored_outcome, with_trace
 from hima_dspy.evaluation.sample import Subject
 from hima_dspy.evaluation.study import Progress, Study
-from hima_dspy.models.adapter import HimaAdapter
+from hima_dspy.models.readouts.heads import REFITTED
 
 _SUFFIX = ".trace.json"
 
@@ -39,7 +39,7 @@ class NewTraces:
 
     def __init__(self, run: Planned, lm: Any, calls: CallCache, progress: Progress) -> None:
         self._lm, self._calls, self._progress = lm, calls, progress
-        model = HimaAdapter().describe(lm)
+        model = run.describe(lm)
         self.setup: Fitted = Fitted(people=(), model=model, prompts=run.prompts.name, prompt_hashes=run.role_hashes)
         self.variant: Fitted | None = run.prompts.fitted
         self.notes: list[str] = []
@@ -127,7 +127,10 @@ class SavedTraces:
         """Whom the traces' prompts were fitted on. A trace names its prompts, and does not hold them."""
         with suppress(PromptError):
             current = load_prompts(given or made.prompts)
-            for prompts in chain([current], earlier_editions(current)):
+            # Refitted heads leave the prompts' hashes as they were.
+            refitted = current.fitted.model.readouts if current.fitted and current.heads else None
+            used = made.model.readouts if str(made.model.readouts).startswith(REFITTED) else None
+            for prompts in chain([current], earlier_editions(current)) if refitted == used else ():
                 if Planned("", made.method.name, made.method, prompts).role_hashes == made.prompt_hashes:
                     return prompts.fitted
         if given:

@@ -9,7 +9,6 @@ from pydantic import Field
 from hima_dspy.core.phq8 import CUT_OFF, Item
 
 NOT_STATED = "not stated"
-# A shard without a calibrator stays at format 1.
 UNLESS_NONE = Field(exclude_if=lambda value: value is None)
 
 
@@ -38,10 +37,18 @@ class Outcome:
     """None for a method that does not look for risk."""
     error: str = ""
     spread: Annotated[Spread | None, UNLESS_NONE] = None
+    undecided: Annotated[bool | None, UNLESS_NONE] = None
+    """Whether the evidence left the screen open. None for a method that cites none, or a file that does not say."""
 
     @property
     def positive(self) -> bool | None:
+        """By the total alone, which is what the metrics measure, as in the paper."""
         return None if self.total is None else self.total >= CUT_OFF
+
+    @property
+    def screen(self) -> bool | None:
+        """As a user would be told it."""
+        return None if self.undecided else self.positive
 
 
 @dataclass(frozen=True)
@@ -64,6 +71,12 @@ class Run:
     @property
     def failed(self) -> list[Outcome]:
         return [each for each in self.outcomes if each.total is None]
+
+    @property
+    def undecided(self) -> int | None:
+        """How many screens the evidence left open. None unless that is known of everyone who was scored."""
+        marks = [each.undecided for each in self.scored]
+        return marks.count(True) if marks and None not in marks else None
 
 
 def paired(run: Run, reference: Run) -> tuple[list[Outcome], list[Outcome]]:

@@ -15,10 +15,13 @@ from hima_dspy.agents.prompts import Prompts, load_prompts
 from hima_dspy.agents.role import role_hashes
 from hima_dspy.core.errors import UsageError
 from hima_dspy.core.method import BASELINES, Method, method_named
+from hima_dspy.core.trace import ModelInfo
 from hima_dspy.evaluation.interviewer import VIEWS
 from hima_dspy.models.adapter import HimaAdapter
 
 THREE_SHOT = "three-shot"
+# This variant is there to compare prompts with heads, so it leaves the other runs of a study as they are.
+PROMPTED = "prompted"
 PAPER_REFERENCE = "zero-shot"
 _BASELINE_FILES = {"mdagents": ("direct", "mdagents"), "agentmental": ("agentmental",)}
 
@@ -41,6 +44,10 @@ class Planned:
         return {"cot": ReasonFirst, "mdagents": MDAgents, "agentmental": AgentMental}[self.method](
             self.prompts, adapter
         )
+
+    def describe(self, lm: Any) -> ModelInfo:
+        """The model, as this run reads it."""
+        return HimaAdapter().describe(lm, self.prompts.answering() if self.harness else None)
 
     @cached_property
     def role_hashes(self) -> dict[str, str]:
@@ -76,7 +83,15 @@ def plan_runs(methods: Sequence[str | Method], variants: Sequence[str | Path], v
         raise UsageError(
             f"Two runs would be called '{repeated[0]}'. Give each method and variant once, each with its own name."
         )
-    return runs
+    reasons = [run.prompts.by_prompt for run in runs if run.harness and run.prompts.name != PROMPTED]
+    if len({(str(run.harness.ownership), run.harness.access) for run in runs if run.harness}) > 1:
+        reasons.append("The methods differ in what each specialist is shown, and heads score every item by itself.")
+    return all_prompted(runs, why) if (why := next(filter(None, reasons), None)) else runs
+
+
+def all_prompted(runs: Sequence[Planned], why: str) -> list[Planned]:
+    """Otherwise a difference between two runs would be that between heads and prompts, not between their prompts."""
+    return [replace(run, prompts=run.prompts.prompted(why)) if run.harness else run for run in runs]
 
 
 def reference_name(runs: Sequence[Planned], wanted: str | None) -> str:

@@ -39,6 +39,8 @@ def predictions_csv(run: Run, *, with_errors: bool = True) -> str:
         "rerun_of",
         "format",
     ]
+    has_undecided = any(each.undecided is not None for each in run.outcomes)
+    header += ["undecided"] * has_undecided
     has_spread = any(each.spread for each in run.outcomes)
     header += _SPREAD_COLUMNS * has_spread
     table = StringIO()
@@ -49,6 +51,7 @@ def predictions_csv(run: Run, *, with_errors: bool = True) -> str:
         row += [*map(each.gold_items.get, Item), int(each.gold_positive), each.risk_flags]
         row += [each.error if with_errors or not each.error else "failed", *map(each.groups.get, groups)]
         row += [run.model, run.label, run.gold_rule, run.rerun_of, FORMAT_VERSION]
+        row += [None if each.undecided is None else int(each.undecided)] * has_undecided
         if spread := each.spread:
             row += [spread.level, *(spread.interval or (None, None)), spread.probability, int(spread.is_unfamiliar)]
         row += [None] * (len(header) - len(row))
@@ -138,6 +141,7 @@ def _outcome(table: Table, row: Row) -> Outcome | None:
     )
     total = None if has_failed else number("total", MAX_PHQ9_TOTAL, _TOTAL_OVERSHOOT)
     risk_flags = read_number(row[table.column("riskflags")])
+    undecided = read_number(row[table.column("undecided")])
     spread = None
     # In other people's files, "level" may mean anything.
     if total is not None and all(table.column(column_key(name)) is not None for name in _SPREAD_COLUMNS):
@@ -161,4 +165,5 @@ def _outcome(table: Table, row: Row) -> Outcome | None:
         risk_flags=None if risk_flags is None else int(risk_flags),
         error="The file gives an error, or no total." if total is None else "",
         spread=spread,
+        undecided=bool(undecided) if total is not None and undecided in (0, 1) else None,
     )

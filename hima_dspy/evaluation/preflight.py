@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from hima_dspy.agents.baselines.direct import Example
+from hima_dspy.agents.program import HimaProgram
 from hima_dspy.core.errors import PromptError
 from hima_dspy.core.frozen import fingerprint
 from hima_dspy.core.interview import Interview, Turn
@@ -21,7 +22,7 @@ def check_runs(runs: Sequence[Planned], notes: list[str]) -> None:
         Turn(role="participant", speaker="Participant", text=_ANSWER),
     )
     interview = Interview(id="invented", turns=turns, units=tuple(build_units(turns)))
-    first_with: dict[tuple[str, str], str] = {}
+    first_with: dict[tuple[str, str, bool], str] = {}
     for run in (each for each in runs if not each.interviewer):
         for habit in HABITS:
             adapter = StandIn(*habit, is_served=False)
@@ -32,9 +33,12 @@ def check_runs(runs: Sequence[Planned], notes: list[str]) -> None:
             raise PromptError(f"{where} the participant's words. Compare its passages with the default's.")
         if run.method == THREE_SHOT and _EXAMPLE.transcript not in adapter.first_prompt:
             raise PromptError(f"{where} its examples. Keep the default's loop over them in rater.instructions.")
-        if (twin := first_with.setdefault((run.method, prompts_hash(program)), run.name)) != run.name:
+        key = (run.method, prompts_hash(program), bool(run.harness and run.prompts.by_prompt))
+        if (twin := first_with.setdefault(key, run.name)) != run.name:
             notes.append(f"{run.name} has the same prompts as {twin}: the variant changes none that this method uses.")
 
 
 def prompts_hash(program: Any) -> str:
-    return fingerprint([each.prompt_hash() for _, each in program.named_sub_modules() if hasattr(each, "prompt_hash")])
+    hashes = [each.prompt_hash() for _, each in program.named_sub_modules() if hasattr(each, "prompt_hash")]
+    heads = program.prompts.heads if isinstance(program, HimaProgram) else None
+    return fingerprint(hashes, heads.hex()) if heads else fingerprint(hashes)

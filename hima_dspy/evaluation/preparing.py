@@ -20,6 +20,11 @@ from hima_dspy.ingest.datasets.loading import load_dataset
 from hima_dspy.ingest.datasets.records import Dataset, GoldRule
 from hima_dspy.ingest.interviews import InterviewReader
 
+INVENTED = (
+    "The sample's interviews are invented and model-labelled. They show how a study runs, and are no measure of "
+    "accuracy on real people."
+)
+
 
 def prepare_study(
     path: Path,
@@ -107,8 +112,10 @@ def read_study(
         (each.id, each.gold.total, each.gold.positive, each.gold.items, each.interview and each.interview.units)
         for each in subjects
     ]
+    if is_invented := dataset.kind == "invented":
+        notes.append(INVENTED)
     described = {
-        "name": path.resolve().name,
+        "name": "sample (invented)" if is_invented else path.resolve().name,
         "kind": dataset.kind,
         "split": split,
         "people": len(subjects),

@@ -77,7 +77,8 @@ def unscored_outcome(subject: Subject) -> Outcome:
 
 def with_trace(unscored: Outcome, trace: Trace) -> Outcome:
     scores = {item: result.score for item, result in trace.items.items()}
-    return replace(unscored, total=trace.total, items=scores, risk_flags=len(trace.risk_flags))
+    undecided = trace.screen_positive is None
+    return replace(unscored, total=trace.total, items=scores, risk_flags=len(trace.risk_flags), undecided=undecided)
 
 
 def _attempt(entry: Entry, lm: Any, subject: Subject, log_text: bool) -> Attempt:
@@ -95,7 +96,7 @@ def _attempt(entry: Entry, lm: Any, subject: Subject, log_text: bool) -> Attempt
         return Attempt(failed, list(ledger.calls), started, time.time_ns(), failure=type(error).__name__)
     trace = result.get("trace")
     scores = {Item(item): score for item, score in result.scores.items()}
-    outcome = replace(unscored, total=result.total, items=scores, risk_flags=len(trace.risk_flags) if trace else None)
+    outcome = with_trace(unscored, trace) if trace else replace(unscored, total=result.total, items=scores)
     if trace and entry.save_trace:
         entry.save_trace(trace)
     layers = layer_results(trace, log_text) if trace else []
@@ -111,7 +112,7 @@ def apply_calibrator(calibrator: Calibrator, raw: Outcome, trace: Trace) -> Outc
     except UsageError:
         raise
     except Exception as error:
-        return replace(raw, total=None, items={}, error=cause_of(error))
+        return replace(raw, total=None, items={}, undecided=None, error=cause_of(error))
 
 
 def cost_by_role(calls: Sequence[Call]) -> dict[str, dict[str, float | None]]:

@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import Literal
+from typing import Final, Literal
 
 from hima_dspy.core.errors import InputError
 from hima_dspy.core.files import parse_json, write_private
@@ -10,12 +10,12 @@ from hima_dspy.core.frozen import Frozen, newer_format
 from hima_dspy.evaluation.runner import Attempt
 from hima_dspy.evaluation.shard import Shard
 
-FORMAT_VERSION = 2
+FORMAT_VERSION: Final = 3
 
 
 class StoredShard(Frozen):
-    format_version: Literal[1, 2]
-    """2 if the attempts hold calibrated outcomes."""
+    format_version: Literal[1, 2, 3]
+    """2 added calibrated outcomes, and 3 whether a screen was undecided."""
     shard: Shard
     terms: dict[str, str]
     """All that the shards of one study must agree on, by the name that a refusal gives it."""

@@ -14,8 +14,8 @@ from hima_dspy.evaluation.exports import TraceWriter
 from hima_dspy.evaluation.publishing import publish
 from hima_dspy.evaluation.runner import Attempt
 from hima_dspy.evaluation.shard import Shard
-from hima_dspy.evaluation.shard_files import ShardFolder, StoredShard
-from hima_dspy.evaluation.study import Progress, Study, describe_scorer
+from hima_dspy.evaluation.shard_files import FORMAT_VERSION, ShardFolder, StoredShard
+from hima_dspy.evaluation.study import Progress, Study
 
 _COUNT = "number of shards"
 _SHOWN_CHARACTERS = 80
@@ -34,7 +34,7 @@ def run_shard(
     log_text: bool,
 ) -> dict[str, Any]:
     """The study's summary if this task merged it, and otherwise that of the shard, which has no figures."""
-    folder, scorer = ShardFolder(out), describe_scorer(lm)
+    folder, scorer = ShardFolder(out), study.describe_scorer(lm)
     check_writable(folder.path)
     terms = {_COUNT: str(shard.count), **_study_terms(study), **_scorer_terms(lm, scorer)}
     terms |= {"--log-text": str(log_text), "--save-traces": str(traces is not None)}
@@ -52,7 +52,7 @@ def run_shard(
             lm, calls, progress, traces=traces, log_text=log_text, any_server_of=str(out.resolve())
         )
         own = StoredShard(
-            format_version=2 if study.calibrators else 1,
+            format_version=FORMAT_VERSION,
             shard=shard,
             terms=terms,
             scorer=scorer,
@@ -123,8 +123,9 @@ def _study_terms(study: Study) -> dict[str, str]:
 
 def _scorer_terms(lm: Any, scorer: Mapping[str, str]) -> dict[str, str]:
     """A served model's build is its address, which differs from node to node."""
-    if scorer["model_reading"] == "score":
+    if scorer["model_reading"] != "generate":
         model = {"model's weights, device or precision": scorer["model_build"]}
+        model |= {key: value for key, value in scorer.items() if key.endswith("/readouts")}
     else:
         model = {"sampling settings": fingerprint(sampling_settings(lm))}
     return {"model": scorer["model"], **model, "version of hima-dspy": f"{scorer['version']} {scorer['code_hash'][:8]}"}

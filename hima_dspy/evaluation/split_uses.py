@@ -35,7 +35,8 @@ class SplitUses:
         if not is_test(split):
             return None
         people = sorted((each.id, each.gold.total) for each in dataset.split(split) if each.gold)
-        key = fingerprint(people)[:16] if dataset.kind == "table" else f"{dataset.kind}-{fingerprint(split)[:8]}"
+        is_table = dataset.kind in ("table", "invented")
+        key = fingerprint(people)[:16] if is_table else f"{dataset.kind}-{fingerprint(split)[:8]}"
         return cls(split, state_folder() / "test-uses" / key)
 
     def record(self, about: dict[str, Any], study: str | None = None) -> None:

@@ -25,7 +25,7 @@ from hima_dspy.evaluation.dry_run import estimate_runs
 from hima_dspy.evaluation.experiments import Experiment
 from hima_dspy.evaluation.exports import TraceWriter
 from hima_dspy.evaluation.outcomes import Run
-from hima_dspy.evaluation.plan import THREE_SHOT, Planned
+from hima_dspy.evaluation.plan import THREE_SHOT, Planned, all_prompted
 from hima_dspy.evaluation.preflight import prompts_hash
 from hima_dspy.evaluation.runner import Attempt, Entry, cost_by_role, run_people
 from hima_dspy.evaluation.split_uses import SplitUses
@@ -33,6 +33,7 @@ from hima_dspy.models.adapter import HimaAdapter
 
 # Called with a stage's name, its steps done, its steps in all, and the attempt just finished, if any.
 Progress = Callable[[str, int, int, Attempt | None], None]
+_READING = ("model_reading", "readouts", "by_prompt")
 
 
 @dataclass(frozen=True)
@@ -69,10 +70,16 @@ class Study:
         """For the runs that it was fitted for. It is refused if there is none."""
         refusals, wanted = {}, calibrator.stored.fitted.prompt_hashes
         fits_some_run = any(run.harness and run.role_hashes == wanted for run in self.runs)
+        heads = calibrator.stored.fitted.prompts if any(run.prompts.heads for run in self.runs) else None
         for position, run in enumerate(self.runs):
             try:
                 if not run.harness:
                     raise UsageError(f"{calibrator.title} reads the harness's traces, and {run.method} makes none.")
+                # Variants that differ in their heads alone have the same prompts.
+                if heads and heads != run.prompts.name:
+                    raise UsageError(f"{calibrator.title} was fitted for the heads of '{heads}'.")
+                if run.prompts.by_prompt and calibrator.stored.fitted.model.reading == "readout":
+                    raise UsageError(f"{calibrator.title} was fitted on trained heads. {run.prompts.by_prompt}")
                 if fits_some_run:
                     calibrator.check_program(run.harness, run.role_hashes)
                 else:
@@ -84,6 +91,8 @@ class Study:
                 refusals[run.name] = error
         if not self.calibrators:
             raise next((refusals[run.name] for run in self.runs if run.harness), refusals[self.runs[0].name])
+        if calibrator.by_prompt:
+            self.runs = all_prompted(self.runs, calibrator.by_prompt)
         if refusals:
             self.notes.append(f"{calibrator.title} was not fitted for {', '.join(refusals)}, so only raw is shown.")
         if (label := calibrator.stored.label) != self.dataset["label"]:
@@ -92,16 +101,27 @@ class Study:
 
     def check_people(self) -> None:
         """Refuses anyone whom a prompt variant or the calibrator was fitted on."""
-        for what, fitted in self._fitted().items():
+        for what, (fitted, _) in self._fitted().items():
             self.notes += fitted.check_people(self.seen, what)
 
     def check_model(self, lm: Any) -> None:
-        for what, fitted in self._fitted().items():
-            self.notes += fitted.check_model(HimaAdapter().describe(lm), what)
+        for what, (fitted, run) in self._fitted().items():
+            self.notes += fitted.check_model(run.describe(lm), what)
 
-    def _fitted(self) -> dict[str, Fitted]:
-        found = {f"The prompt variant '{run.prompts.name}'": own for run in self.runs if (own := run.prompts.fitted)}
-        return found | {each.title: each.stored.fitted for each in self.calibrators.values()}
+    def _fitted(self) -> dict[str, tuple[Fitted, Planned]]:
+        """Each with a run that uses it: one of the harness, if there is any."""
+        found = {}
+        for run in sorted(self.runs, key=lambda run: bool(run.harness)):
+            if run.prompts.fitted and (run.harness or not run.prompts.heads):
+                found[f"The prompt variant '{run.prompts.name}'"] = (run.prompts.fitted, run)
+            if calibrator := self.calibrators.get(run.name):
+                found[calibrator.title] = (calibrator.stored.fitted, run)
+        return found
+
+    def describe_scorer(self, lm: Any) -> dict[str, str]:
+        """With how each run reads the model, under `<run>/<setting>`, since a merge of shards loads no model."""
+        readings = {f"{run.name}/{key}": value for run in self.runs for key, value in describe_reading(run, lm).items()}
+        return describe_scorer(lm) | readings
 
     def record_use(self, command: str, model: str, shared_by: str | None = None) -> None:
         """The shards of one study give the same `shared_by`, and are one use."""
@@ -161,7 +181,7 @@ class Study:
         return attempts
 
     def finish(self, attempts: Mapping[str, Sequence[Attempt]], scorer: Mapping[str, str]) -> list[Finished]:
-        """`scorer` is from `describe_scorer`."""
+        """`scorer` is from `self.describe_scorer`."""
         finished = []
         for planned in self.runs:
             own = attempts[planned.name]
@@ -174,7 +194,9 @@ class Study:
                 planned.rerun_of,
                 cost_by_role([call for attempt in own for call in attempt.calls]),
             )
-            finished.append(Finished(planned, run, own, {**self.settings(planned), **scorer}))
+            settings = self.settings(planned) | {key: value for key, value in scorer.items() if "/" not in key}
+            settings |= {key: value for key in _READING if (value := scorer.get(f"{planned.name}/{key}"))}
+            finished.append(Finished(planned, run, own, settings))
             if calibrator := self.calibrators.get(planned.name):
                 finished.append(_calibrated(finished[-1], calibrator))
         return finished
@@ -202,6 +224,9 @@ class Study:
     def compare(self, finished: Sequence[Finished]) -> Comparison:
         runs = {each.run.name: each.run for each in finished}
         dataset, notes = {**self.dataset, **self.use_count()}, [*self.notes, *self.use_notes()]
+        if reasons := {each.run.name: why for each in finished if (why := each.settings.get("by_prompt"))}:
+            who = ", ".join(reasons) if any("readouts" in each.settings for each in finished) else "Every run"
+            notes.append(f"{who} answers by prompt, not through trained heads. {next(iter(reasons.values()))}")
         comparison = Comparison(
             [*runs.values()], runs[self.reference], self.train_mean, dataset, self.experiment, notes
         )
@@ -231,6 +256,13 @@ def describe_scorer(lm: Any) -> dict[str, str]:
         "model_reading": model.reading,
         "version": _version.__version__,
         "code_hash": _code_hash(),
+    }
+
+
+def describe_reading(run: Planned, lm: Any) -> dict[str, str]:
+    model = run.describe(lm)
+    return {
+        key: value for key, value in zip(_READING, (model.reading, model.readouts, model.note), strict=True) if value
     }
 
 

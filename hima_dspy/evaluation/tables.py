@@ -39,7 +39,8 @@ def _results(summary: Summary) -> Table:
 
     def row(run: Summary) -> list[str]:
         stars = {name: "*" if p is not None and p < SIGNIFICANCE else "" for name, p in run.get("p_values", {}).items()}
-        return [*_lead(run), *(_figure(run["metrics"][name]) + stars.get(name, "") for name in columns)]
+        undecided = UNDEFINED if run["undecided"] is None else str(run["undecided"])
+        return [*_lead(run), undecided, *(_figure(run["metrics"][name]) + stars.get(name, "") for name in columns)]
 
     def printed(method: str | None) -> list[list[str]]:
         """The paper's rows for one of our runs; for None, those that stand beside none."""
@@ -49,6 +50,7 @@ def _results(summary: Summary) -> Table:
                 f"paper: {each['name']}",
                 str(paper["n"]),
                 UNDEFINED,
+                UNDEFINED,
                 *(_figure(each["metrics"].get(name)) for name in columns),
             ]
             for each in (paper["rows"] if paper else ())
@@ -57,11 +59,13 @@ def _results(summary: Summary) -> Table:
 
     rows = [each for run in summary["runs"] for each in (row(run), *printed(run["name"]))]
     note = f"The floor always guesses {_figure(floor['guess'])}, the mean of {floor['source']}."
+    if any(run["undecided"] is not None for run in summary["runs"]):
+        note += " Undecided counts the screens that the evidence left open; the figures take them by their totals."
     if len(summary["runs"]) > 1:
         note += f" * marks p < {SIGNIFICANCE} against {summary['reference']}."
     if paper:
         note += f" Rows marked paper are printed in {paper['source']}, not measured here. Its model: {paper['model']}."
-    return _table(summary, summary["title"], columns, [*rows, row(floor), *printed(None)], note)
+    return _table(summary, summary["title"], ["Undecided", *columns], [*rows, row(floor), *printed(None)], note)
 
 
 def _tests(summary: Summary) -> Table:

@@ -3,12 +3,13 @@
 from typing import Any
 
 from hima_dspy.core.phq8 import CUT_OFF, Item
+from hima_dspy.core.screen import screen_word
 from hima_dspy.core.trace import NO_EVIDENCE, Trace
 from hima_dspy.report.wording import encodable, wording
 
 Json = dict[str, Any]
 
-QUESTIONNAIRE_VERSION = "1"
+QUESTIONNAIRE_VERSION = "2"
 LOINC = "http://loinc.org"
 # The PHQ-9's first eight, as listed at loinc.org/69729-2. Its total's code would be wrong here, so ours has none.
 ITEM_CODES = dict(zip(Item, "44250-9 44255-8 44259-0 44254-1 44251-7 44258-2 44252-5 44253-3".split(), strict=True))
@@ -19,6 +20,7 @@ _BY_MACHINE = {
     "code": "AIAST",
     "display": "Artificial Intelligence asserted",
 }
+_UNKNOWN = {"url": "http://hl7.org/fhir/StructureDefinition/data-absent-reason", "valueCode": "unknown"}
 _NOTICE = (
     "Machine-estimated from an interview; the participant did not answer this questionnaire. A screening aid, not a "
     "diagnosis. An item that was not discussed has no answer, and counts as 0 in the total."
@@ -27,7 +29,11 @@ _SUMMARY = {
     "notice": ("How these answers were obtained", "string"),
     "risk-flags": ("Statements flagged as possible self-harm or wish to die; 0 does not rule out risk", "integer"),
     "total": ("Machine-estimated PHQ-8 total", "integer"),
-    "screen-positive": (f"The total is {CUT_OFF} or more", "boolean"),
+    "screen-positive": (
+        f"The items that were discussed add up to {CUT_OFF} or more; no answer if undecided",
+        "boolean",
+    ),
+    "screen": ("Positive, negative, or undecided where the other items could change it", "string"),
     "evidence-low": ("The total with every inferred or undiscussed item at 0", "integer"),
     "evidence-high": ("The total with every inferred or undiscussed item at 3", "integer"),
 }
@@ -42,7 +48,8 @@ def questionnaire_response(trace: Trace, person: str | None = None) -> Json:
         "risk-flags": len(trace.risk_flags),
         # In a health record, a total of 0 from no evidence would pass for a negative screen.
         "total": trace.total if has_evidence else None,
-        "screen-positive": trace.screen_positive if has_evidence else None,
+        "screen-positive": trace.screen_positive,
+        "screen": screen_word(trace.screen_positive),
         "evidence-low": low,
         "evidence-high": high,
     }
@@ -60,7 +67,8 @@ def questionnaire_response(trace: Trace, person: str | None = None) -> Json:
 
 
 def _answered(link: str, text: str, field: str, value: object) -> Json:
-    return {"linkId": link, "text": text, **({} if value is None else {"answer": [{field: value}]})}
+    answer = {"extension": [dict(_UNKNOWN)]} if value is None else {"answer": [{field: value}]}
+    return {"linkId": link, "text": text, **answer}
 
 
 def _item(trace: Trace, item: Item) -> Json:

@@ -12,8 +12,7 @@ from filelock import FileLock
 
 from hima_dspy.core.errors import HimaError, InputError, TraceError, UsageError
 from hima_dspy.core.files import parse_json, write_private
-from hima_dspy.core.frozen import fingerprint
-from hima_dspy.core.trace import Trace
+from hima_dspy.core.trace import Trace, stored_hash
 from hima_dspy.report.records import Calibration, Clip, Estimate, Failure, Failures, RiskQuote, Sound
 from hima_dspy.report.review.log import Log, read_log
 from hima_dspy.report.review.ratings import Review, reviews_in
@@ -64,6 +63,12 @@ class Entry:
     def reviews(self) -> list[Review]:
         """Those of this very trace."""
         return [review for review in reviews_in(self.log) if review.trace == self.trace_hash]
+
+    @property
+    def rater_screens(self) -> set[bool]:
+        """Those that the reviews of this trace decide."""
+        screens = (review.screen(self.trace.profile) for review in self.reviews) if self.trace else ()
+        return {screen for screen in screens if screen is not None}
 
     @property
     def earlier_reviews(self) -> list[Review]:
@@ -127,7 +132,9 @@ class Folder:
         is_expected = not failed or os.path.lexists(self.file("trace", person))
         trace, trace_hash = (attempt(load_trace, "trace") if is_expected else None) or (None, "")
         calibration = attempt(Calibration.load, "calibration")
-        estimate = calibration.estimate if calibration and calibration.trace == trace_hash else None
+        estimate = (
+            calibration.estimate_for(trace) if trace and calibration and calibration.trace == trace_hash else None
+        )
         log = attempt(read_log, "review") or Log()
         failures = failed.failures if failed else ()
         return Entry(person, trace, trace_hash, estimate, failures, log, (*problems, *log.problems))
@@ -174,4 +181,4 @@ def _load_trace(path: Path, *_version_of_file: int) -> tuple[Trace, str]:
         content, trace = path.read_bytes(), Trace.load(path)
         # Another process may have replaced the file between the two reads.
         if path.read_bytes() == content:
-            return trace, fingerprint(parse_json(content))
+            return trace, stored_hash(parse_json(content), trace)

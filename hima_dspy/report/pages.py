@@ -14,6 +14,7 @@ from hima_dspy._version import __version__
 from hima_dspy.core.errors import InputError
 from hima_dspy.core.notes import without_misquotes
 from hima_dspy.core.phq8 import CUT_OFF, MAX_SCORE, MAX_TOTAL, Item
+from hima_dspy.core.screen import screen_word
 from hima_dspy.core.text import last_words
 from hima_dspy.core.trace import NO_EVIDENCE
 from hima_dspy.report.folder import Entry, Folder
@@ -75,6 +76,7 @@ def _environment() -> Environment:
     environment.filters |= {
         "clock": clock,
         "percent": percent,
+        "screen": screen_word,
         "last_words": last_words,
         "policy_hash": lambda text: f"'sha256-{b64encode(sha256(text.encode()).digest()).decode()}'",
         "url_part": lambda name: quote(os.fsencode(name), safe=""),

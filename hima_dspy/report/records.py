@@ -10,8 +10,8 @@ from hima_dspy.core.errors import InputError
 from hima_dspy.core.files import parse_json, write_private
 from hima_dspy.core.frozen import Frozen, explain, newer_format
 from hima_dspy.core.phq8 import Item
-
-FORMAT_VERSION = 1
+from hima_dspy.core.screen import estimated_screen
+from hima_dspy.core.trace import Trace
 
 
 def now() -> datetime:
@@ -24,6 +24,7 @@ class NewerFormatError(InputError):
 
 class Stored(Frozen):
     format_version: Literal[1] = 1
+    """The default is the newest format of that kind of record."""
 
     @classmethod
     def parse(cls, content: bytes, path: Path) -> Self:
@@ -32,7 +33,7 @@ class Stored(Frozen):
             stored = parse_json(content)
         except ValueError:
             raise InputError(f"{path}: this is not valid JSON. {remedy}") from None
-        if version := newer_format(stored, FORMAT_VERSION):
+        if version := newer_format(stored, cls.model_fields["format_version"].default):
             raise NewerFormatError(f"{path}: format {version} is newer than this hima-dspy. Upgrade to open it.")
         try:
             return cls.model_validate(stored)
@@ -87,7 +88,7 @@ class Estimate(Frozen):
     model_config = ConfigDict(extra="ignore")
 
     total: int
-    screen_positive: bool
+    screen_positive: bool | None
     interval: tuple[int, int] | None
     level: float
     probability_positive: float | None
@@ -100,9 +101,15 @@ class Estimate(Frozen):
 
 
 class Calibration(Stored):
+    format_version: Literal[1, 2] = 2  # type: ignore[assignment]
     trace: str
     """The hash of the trace that it was computed from."""
     estimate: Estimate
+
+    def estimate_for(self, trace: Trace) -> Estimate:
+        """Format 1 took the screen from the calibrated total alone."""
+        screen = estimated_screen(self.estimate.total, trace.screen_positive)
+        return self.estimate.model_copy(update={"screen_positive": screen})
 
 
 class Clip(Frozen):

@@ -6,19 +6,21 @@ from collections.abc import Iterable, Mapping, Sequence
 from io import StringIO
 
 from hima_dspy.core.phq8 import Item
+from hima_dspy.core.screen import screen_word
 from hima_dspy.report.folder import Entry
 from hima_dspy.report.items import item_stories
 from hima_dspy.report.triage import doubts
 from hima_dspy.report.wording import encodable
 
-SHEET_FORMAT = 1
+SHEET_FORMAT = 2
 COLUMNS = (
-    *"id status risk_flags total screen_positive evidence_low evidence_high items_discussed doubts".split(),
+    *"id status risk_flags total screen_positive screen evidence_low evidence_high items_discussed doubts".split(),
     *Item,
     *(f"{item}_{detail}" for detail in ("status", "confidence") for item in Item),
     *"calibrated_total calibrated_label calibrated_screen_positive calibrated_low calibrated_high".split(),
     *"calibrated_level calibrated_probability calibrator".split(),
-    *"raters rater_total_low rater_total_high earlier_reviews model method prompts trace_hash error format".split(),
+    *"raters rater_total_low rater_total_high rater_screen earlier_reviews".split(),
+    *"model method prompts trace_hash error format".split(),
 )
 # A spreadsheet runs a cell that starts so, unless it is a number. In many countries a semicolon starts a new cell.
 _FORMULA = re.compile(r"""(^|[;\t\r\n])(?!-\d+(?:\.\d+)?$)(?=[\s"]*[=+@\-\uff1d\uff0b\uff0d\uff20])""")
@@ -52,6 +54,14 @@ def _status(entry: Entry) -> str:
     return "scored" if entry.trace.profile.has_evidence else "no_evidence"
 
 
+def _rater_screen(entry: Entry) -> str | None:
+    """Raters who contradict each other decide nothing."""
+    if not entry.reviews:
+        return None
+    screens = entry.rater_screens
+    return screen_word(screens.pop() if len(screens) == 1 else None)
+
+
 def _row(entry: Entry) -> dict[str, object]:
     trace, estimate = entry.trace, entry.estimate
     row: dict[str, object] = {
@@ -68,6 +78,7 @@ def _row(entry: Entry) -> dict[str, object]:
     row |= {
         "total": trace.total,
         "screen_positive": trace.screen_positive,
+        "screen": screen_word(trace.screen_positive),
         "evidence_low": trace.evidence_range[0],
         "evidence_high": trace.evidence_range[1],
         "items_discussed": sum(result.was_discussed for result in trace.items.values()),
@@ -75,6 +86,7 @@ def _row(entry: Entry) -> dict[str, object]:
         "raters": len(totals),
         "rater_total_low": min(totals, default=None),
         "rater_total_high": max(totals, default=None),
+        "rater_screen": _rater_screen(entry),
         "earlier_reviews": len(entry.earlier_reviews),
         "model": trace.provenance.model.name,
         "method": trace.provenance.method.name,

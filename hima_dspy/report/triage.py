@@ -8,16 +8,14 @@ def doubts(entry: Entry) -> list[str]:
     """Why the screen should not be taken as it stands, as keys of the wording's `doubts`."""
     if not entry.trace:
         return []
-    profile, estimate = entry.trace.profile, entry.estimate
+    profile, estimate, screen = entry.trace.profile, entry.estimate, entry.trace.screen_positive
     found = {
         "no_evidence": not profile.has_evidence,
-        "range": profile.has_evidence and profile.range_spans_cut_off,
-        "calibration_differs": estimate and estimate.screen_positive != profile.screen_positive,
+        "range": profile.has_evidence and screen is None,
+        "calibration_differs": estimate and estimate.screen_positive != screen,
         "interval": estimate and estimate.interval and estimate.interval[0] < CUT_OFF <= estimate.interval[1],
         "unfamiliar": estimate and estimate.unfamiliar,
-        "rater_differs": any(
-            each.total is not None and (each.total >= CUT_OFF) != profile.screen_positive for each in entry.reviews
-        ),
+        "rater_differs": len({screen, *entry.rater_screens} - {None}) > 1,
     }
     return [doubt for doubt, holds in found.items() if holds]
 

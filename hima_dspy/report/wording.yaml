@@ -76,8 +76,8 @@ checks:
 
 doubts:
   no_evidence: No evidence on any item
-  range: Items not discussed could change the screen
-  calibration_differs: The calibrated screen differs
+  range: Too few items were discussed to decide the screen
+  calibration_differs: The calibrated total is on the other side of the cut-off
   interval: The calibrated interval spans the cut-off
   unfamiliar: Unlike the interviews that the calibrator saw
-  rater_differs: A rater's screen differs
+  rater_differs: A rater's screen differs from the model's or another rater's

@@ -16,7 +16,7 @@ def scores(trace):
 def test_a_sound_model_gives_scores_statuses_and_quotes():
     trace = ScriptedEngine().assess()
     assert scores(trace) == {"depressed_mood": 2, "sleep": 3}
-    assert (trace.total, trace.screen_positive, trace.evidence_range) == (5, False, (5, 20))
+    assert (trace.total, trace.screen_positive, trace.evidence_range) == (5, None, (5, 20))
     assert trace.items["sleep"].evidence[0].quote.text == "I wake at four every night."
     assert trace.items["appetite"].status == "denied"
     assert trace.items["fatigue"].status == "not_discussed"
@@ -228,14 +228,14 @@ def test_an_unjustified_amendment_is_refused(attempt):
     assert trace.rejections[-1].values == ("3 to 0",)
 
 
-@pytest.mark.parametrize(("last", "positive"), [(1, False), (2, True)])
-def test_the_screen_turns_positive_at_ten(last, positive):
+@pytest.mark.parametrize("last", [1, 2])
+def test_inferred_items_raise_the_total_and_never_decide_the_screen(last):
     def aggregate(call, reply):
         reply["fatigue"]["inference"] = change(3, ["QA001"])
         reply["anhedonia"]["inference"] = change(last, ["QA003"])
 
     trace = ScriptedEngine(aggregator=aggregate).assess()
-    assert (trace.total, trace.screen_positive) == (8 + last, positive)
+    assert (trace.total, trace.screen_positive) == (8 + last, None)
 
 
 @pytest.mark.parametrize(

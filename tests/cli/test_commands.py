@@ -38,7 +38,7 @@ def test_json_has_the_published_fields_and_the_trace_is_written(served):
     result = run("assess", write("p01.txt", AT_RISK), "--json", "--out", "results", *served)
     (line,) = lines(result)
     assert result.exit_code == 0
-    expected = {"id": "p01", "model": "hosted_vllm/m", "total": 5, "screen_positive": False, "evidence_range": [5, 20]}
+    expected = {"id": "p01", "model": "hosted_vllm/m", "total": 5, "screen_positive": None, "evidence_range": [5, 20]}
     assert expected.items() <= line.items()
     assert list(line["items"]) == list(hima_dspy.Item)
     assert {"score": 3, "status": "reported"}.items() <= line["items"]["sleep"].items()
@@ -53,8 +53,8 @@ def test_json_has_the_published_fields_and_the_trace_is_written(served):
 def test_the_table_puts_risk_first_and_says_what_is_inferred(served, server):
     server.script.edits["aggregator"] = lambda call, reply: reply["fatigue"].update(inference=change(1, ["QA001"]))
     shown = run("assess", write("p01.txt", AT_RISK), *served).stdout
-    expected = ["RISK", "rather be dead", "wake at four", "Rests on", "6 of 24 (1 inferred)", "negative", "5 to 20"]
-    expected += ["could change the screen", "hosted_vllm/m", "not a diagnosis"]
+    expected = ["RISK", "rather be dead", "wake at four", "Rests on", "6 of 24 (1 inferred)", "undecided", "5 to 20"]
+    expected += ["to decide the screen", "hosted_vllm/m", "not a diagnosis"]
     positions = [shown.index(text) for text in expected]
     assert positions == sorted(positions)
 

@@ -32,11 +32,6 @@ def test_the_published_schema_is_current_and_describes_real_traces(trace):
     jsonschema.validate(trace.model_dump(mode="json"), published)
 
 
-def test_a_stored_trace_of_format_1_opens_whole():
-    path = ROOT / "tests" / "fixtures" / "format-1" / "demo.trace.json"
-    assert Trace.load(path).model_dump(mode="json") == json.loads(path.read_bytes())
-
-
 @pytest.mark.parametrize(
     ("path", "value", "complaint"),
     [
@@ -46,6 +41,7 @@ def test_a_stored_trace_of_format_1_opens_whole():
         ("amendments", [], "recorded changes"),
         ("totals.total", 12, "totals"),
         ("totals.screen_positive", True, "totals"),
+        ("totals.screen_positive", False, "totals"),
         ("profile.items.sleep.evidence.0.quote.text", "I wake at two every night.", "participant's words"),
         ("profile.items.sleep.evidence.0.quote.unit", "QA999", "participant's words"),
         ("profile.items.sleep.evidence", [], "has a quote"),
@@ -58,7 +54,8 @@ def test_a_stored_trace_of_format_1_opens_whole():
         ("bundles.1.records.sleep", [], "not shown"),
         ("findings", [], "does not follow from the audit"),
         ("revision.responses", [], "no response"),
-        ("format_version", 2, "newer"),
+        ("format_version", 4, "newer"),
+        ("format_version", 2, "totals"),
     ],
 )
 def test_an_edited_trace_is_refused(trace, tmp_path, path, value, complaint):

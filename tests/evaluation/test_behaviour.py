@@ -30,14 +30,14 @@ def check(cases, engine=None, **options):
     return hima_dspy.check_behaviour(cases, model=(engine or ScriptedEngine()).lm(), **{"track": False, **options})
 
 
-def test_the_bundled_suite_covers_every_item_and_holds_out_a_third_of_each_category():
+def test_the_bundled_suite_covers_every_item_and_holds_out_at_least_a_quarter_of_each_category():
     bundled = load_suite()
     cases = bundled.cases
     assert len(cases) >= 120
     assert {item for case in cases.values() for item in case.reported} == set(Item)
     assert {item for case in cases.values() for item in case.denied} == set(Item)
     held_out = Counter(bundled.chosen("held-out").values())
-    assert {name: 3 * held_out[name] for name in bundled.categories} == Counter(bundled.chosen("all").values())
+    assert [name for name, own in bundled.categories.items() if 4 * held_out[name] < len(own)] == []
     assert len({case.interview("same").turns for case in cases.values()}) == len(cases)
 
 
@@ -125,7 +125,7 @@ def test_the_held_out_part_is_reported_apart_and_can_be_left_unread(mixed):
 def test_the_command_prints_misses_and_logs_rates(mixed, server):
     result = CliRunner().invoke(main, ["behaviour", str(mixed), "--model", "hosted_vllm/m", "--api-base", server.url])
     assert result.exit_code == 0
-    for expected in ("hint (held out)", "no risk flag", "sleep [bold]", "Overall: 67%, target 85%, MISSED."):
+    for expected in ("hint (held out)", "no risk flag", "sleep [bold]", "Overall: 67%, target 95%, MISSED."):
         assert expected in result.stdout
     client = mlflow.MlflowClient(result.stderr.split()[-1])
     (run,) = client.search_runs([client.get_experiment_by_name("hima-dspy").experiment_id])

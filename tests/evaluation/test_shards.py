@@ -163,7 +163,7 @@ def test_changed_data_is_refused(evaluate, people):
 def test_a_damaged_or_newer_file_is_named_and_a_rerun_replaces_it(evaluate):
     evaluate(shard="1/2")
     file = Path("out/shards/1-of-2.json")
-    for content, cause in (('{"format_version": 3}', "Upgrade"), (file.read_text()[:99], "1-of-2.json is damaged")):
+    for content, cause in (('{"format_version": 4}', "Upgrade"), (file.read_text()[:99], "1-of-2.json is damaged")):
         file.write_text(content)
         with pytest.raises(hima_dspy.InputError, match=cause):
             evaluate(merge=True)

@@ -21,7 +21,8 @@ from tests.support.server import completion, failure
 # The gate that `exhaustive` removes is never sent to a server; test_scoring.py covers it.
 # Earlier editions' baselines are today's; test_prompts.py covers their harness.
 EDITIONS = {folder.name for folder in (ROOT / "signatures").glob("edition-*/")}
-VARIANTS = sorted({folder.name for folder in (ROOT / "signatures").glob("[a-z]*/")} - {"exhaustive", *EDITIONS})
+EMBEDDED_ONLY = {"exhaustive", "prompted"}
+VARIANTS = sorted({folder.name for folder in (ROOT / "signatures").glob("[a-z]*/")} - EMBEDDED_ONLY - EDITIONS)
 
 
 @pytest.fixture

@@ -48,6 +48,26 @@ def test_prompts_read_as_a_tree_equal_prompts_read_alone(architecture, extra, tm
 
 
 @torch.inference_mode()
+def test_states_part_of_the_way_equal_those_of_stock_transformers(tmp_path, monkeypatch):
+    monkeypatch.setattr(tree, "PASS_TOKENS", 3)
+    stock, prompt = random_model("smollm3", tmp_path), list(range(3, 11))
+    tokens = tree.TokenTree(load_weights(tmp_path, FLOAT).decoder)
+    tokens.add(prompt)
+    theirs = stock(torch.tensor([prompt]), output_hidden_states=True).hidden_states
+    torch.testing.assert_close(tokens.states_after((1, 3)), torch.cat([theirs[1], theirs[3]]), atol=1e-3, rtol=1e-3)
+
+
+@torch.inference_mode()
+def test_the_signature_follows_the_weights_and_not_their_folder_or_precision(tmp_path):
+    model = random_model("llama", tmp_path / "first")
+    model.save_pretrained(tmp_path / "copy", max_shard_size="100KB")
+    model.model.layers[2].self_attn.v_proj.weight += 0.1
+    model.save_pretrained(tmp_path / "tuned")
+    first, tuned = (load_weights(tmp_path / name, FLOAT).signature for name in ("first", "tuned"))
+    assert load_weights(tmp_path / "copy", INT8).signature == first != tuned
+
+
+@torch.inference_mode()
 def test_the_gpu_precision_runs_on_a_cpu(tmp_path):
     stock = random_model("llama", tmp_path)
     weights = load_weights(tmp_path, Placement("cpu", "bfloat16"))

@@ -22,6 +22,7 @@ class ScriptedReader(EmbeddedLM):
         dspy.BaseLM.__init__(self, "scripted", engine=self, cache=False)
         self.rules, self.instructions, self.asked = (*rules, (GATE, 0.9)), [], []
         self.reader, self.build, self.token_counts = self, "scripted", [1, 0]
+        self.signature = "no heads"
 
     def complete(self, request):
         raise AssertionError("an embedded model is never asked for JSON")
@@ -150,7 +151,7 @@ def test_milder_words_are_cited_once_a_symptom_is_established_and_never_establis
 def test_the_trace_keeps_how_likely_an_inference_was_whether_or_not_one_was_made(signs, log_odds):
     assess(*FINDS_SLEEP, ("any sign of depression", signs)).save("a.json")
     trace = hima_dspy.Trace.load("a.json")
-    assert (trace.format_version, trace.inference_probability) == (2, signs)
+    assert trace.inference_probability == signs
     assert trace_features(trace)["inference_log_odds"] == pytest.approx(log_odds, abs=1e-3)
 
 

@@ -37,7 +37,7 @@ def test_the_first_screen_has_risk_then_the_total_then_all_items_and_nothing_is_
     assert tops == sorted(tops)
     expect(parts[0]).to_contain_text("not a diagnosis.Estimated by scripted")
     expect(parts[1]).to_contain_text("I would rather be dead.")
-    for text in ("5 of 24", "Negative screen, not settled", "allows 4 to 19", "1 is inferred", "cut-off 10"):
+    for text in ("5 of 24", "Undecided screen", "allows 4 to 19", "1 is inferred", "cut-off 10"):
         expect(parts[2]).to_contain_text(text)
     expect(page.locator(".item .score")).to_have_text([f"Score {score}" for score in (0, 2, 2, 1, 0, 0, 0, 0)])
     expect(page.locator("#sleep .confidence")).to_have_text("Confidence 80%")

@@ -20,8 +20,7 @@ from hima_dspy.evaluation.plan import plan_runs
 from hima_dspy.evaluation.preflight import check_runs, prompts_hash
 from hima_dspy.evaluation.publishing import open_store
 from hima_dspy.evaluation.runner import predict
-from hima_dspy.evaluation.study import Progress, describe_scorer
-from hima_dspy.models.adapter import HimaAdapter
+from hima_dspy.evaluation.study import Progress, describe_reading, describe_scorer
 
 FORMAT_VERSION = 1
 # All cases are cached as one person, so that a pair shares the calls it has in common.
@@ -52,7 +51,7 @@ def check_behaviour(
     check_runs([run], notes)
     store, lm = open_store() if track else None, load_lm()
     if fitted := run.prompts.fitted:
-        notes += fitted.check_model(HimaAdapter().describe(lm), f"The prompt variant '{run.prompts.name}'")
+        notes += fitted.check_model(run.describe(lm), f"The prompt variant '{run.prompts.name}'")
     program = run.program(StudyAdapter(call_cache(cache)), ())
     needed = {each: every_case[each] for name in chosen for each in (every_case[name].like, name) if each}
     scored = _score(program, lm, needed, progress)
@@ -66,6 +65,7 @@ def check_behaviour(
             "prompts": run.prompts.name,
             "prompts_hash": prompts_hash(program),
             **describe_scorer(lm),
+            **describe_reading(run, lm),
         },
         "rates": rates,
         "targets": against_targets(rates["all"]),

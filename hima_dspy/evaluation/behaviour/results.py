@@ -5,7 +5,7 @@ from typing import Any
 
 from hima_dspy.core.frozen import Frozen
 
-TARGETS = {"overall": 0.85, "lowest_category": 0.7, "risk_flagged": 0.95}
+TARGETS = {"overall": 0.95, "lowest_category": 0.7, "risk_flagged": 0.95}
 
 
 class Result(Frozen):

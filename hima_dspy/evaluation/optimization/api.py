@@ -26,6 +26,7 @@ def optimize(
     dataset: str | Path,
     *,
     optimizer: Any = limits.OPTIMIZER,
+    readouts: bool = False,
     roles: str | Sequence[str] = (),
     method: str | Method = defaults.METHOD,
     prompts: str | Path = defaults.PROMPTS,
@@ -61,13 +62,16 @@ def optimize(
 
     `optimizer` is bootstrap, mipro or gepa; or any DSPy optimizer, made with `phq8_metric`; or a function of `student`,
     `trainset` and optionally `valset` that returns the compiled student. `budget` counts interviews scored.
+    With `readouts`, the embedded model's heads are refitted instead, and the variant holds them.
     """
     from hima_dspy.agents.program import HimaProgram
+    from hima_dspy.agents.tuning import READOUTS
     from hima_dspy.evaluation.optimization.budget import Budget
     from hima_dspy.evaluation.optimization.choice import choose_optimizer, choose_roles
     from hima_dspy.evaluation.optimization.job import Job
     from hima_dspy.evaluation.optimization.models import load_models
     from hima_dspy.evaluation.optimization.people import TRAIN, check_apart, examples_of, validation_size
+    from hima_dspy.evaluation.optimization.readouts import ReadoutJob
     from hima_dspy.evaluation.optimization.report import before_and_after, conclude
     from hima_dspy.evaluation.optimization.variant import Destination, base_files
     from hima_dspy.evaluation.plan import plan_runs
@@ -79,6 +83,10 @@ def optimize(
     from hima_dspy.models.adapter import HimaAdapter
     from hima_dspy.reading import interview_reader
 
+    if readouts and (optimizer != limits.OPTIMIZER or roles or minutes or validation or proposer_model):
+        raise UsageError(
+            "--readouts changes no prompt, so it takes no --optimizer, --roles, --minutes, --validation or proposer."
+        )
     choice = choose_optimizer(optimizer)
     counts = {"budget": budget, "validation": validation, "train-limit": train_limit, "dev-limit": dev_limit}
     _check_at_least(1, counts | {"demos": demos if choice.name == "bootstrap" else None})
@@ -98,10 +106,13 @@ def optimize(
 
     progress = progress or (lambda _stage, _done, _steps, _attempt: None)
     data = load_dataset(Path(dataset), gold_rule=gold_rule)
-    for split, remedy in [(TRAIN, "Prompts are optimized on that alone"), *[(DEV, "Add one, or pass --no-dev")] * dev]:
+    for split, remedy in [
+        (TRAIN, "An optimizer learns from that alone"),
+        *[(DEV, "Add one, or pass --no-dev")] * dev,
+    ]:
         if split not in data.splits:
             raise UsageError(f"The data set has no {split} split, only: {', '.join(data.splits)}. {remedy}.")
-    destination = Destination.checked(out, choice.name, planned.prompts.name, overwrite)
+    destination = Destination.checked(out, READOUTS if readouts else choice.name, planned.prompts.name, overwrite)
     reading: dict[str, Any] = {"inventory": inventory, "embedder": embedder, "sound": sound, "cache": cache}
     reading |= {"whisper_model": whisper_model, "rttm": rttm, "corrections": corrections, "dam": dam}
     reader = interview_reader(**reading, device=model_options.get("device", "auto"))
@@ -112,29 +123,39 @@ def optimize(
     seen = tuple(dict.fromkeys([*(earlier.people if earlier else ()), *train.seen]))
     if dev:
         check_apart(seen, read(DEV, limit=dev_limit))
-    job = Job(
-        choice=choice,
-        method=planned.harness,
-        base=planned.prompts,
-        base_files=base_files(prompts),
-        roles=chosen,
-        examples=examples,
-        person_of=same_people(train.seen, data),
-        seen=seen,
-        dataset={**train.dataset, "people": len(examples), "unreadable": len(train.subjects) - len(examples)},
-        validation=validation_size(choice, len(examples), budget, validation),
-        demos=demos,
-        seed=seed,
-        budget=Budget(budget, proposals if choice.proposes else 0, minutes),
-        destination=destination,
-        notes=notes,
+    shared: dict[str, Any] = {
+        "base_files": base_files(prompts),
+        "person_of": same_people(train.seen, data),
+        "seen": seen,
+        "dataset": {**train.dataset, "people": len(examples), "unreadable": len(train.subjects) - len(examples)},
+        "destination": destination,
+        "notes": notes,
+    }
+    job = (
+        ReadoutJob(run=planned, train=train, **shared)
+        if readouts
+        else Job(
+            choice=choice,
+            method=planned.harness,
+            base=planned.prompts.prompted("Prompts are being optimized, and trained heads would ignore them."),
+            roles=chosen,
+            examples=examples,
+            validation=validation_size(choice, len(examples), budget, validation),
+            demos=demos,
+            seed=seed,
+            budget=Budget(budget, proposals if choice.proposes else 0, minutes),
+            **shared,
+        )
     )
     progress(f"Loading {model}" if isinstance(model, str | Path) else "Starting", 0, 0, None)
     lm, proposer = load_models(model, proposer_model, proposer_api_base, model_options)
     if track:
         # A wrong address should cost seconds, not the search.
         open_store()
-    summary = job.carry_out(lm, proposer, call_cache(cache), progress)
+    if isinstance(job, ReadoutJob):
+        summary = job.carry_out(lm, progress)
+    else:
+        summary = job.carry_out(lm, proposer, call_cache(cache), progress)
     progress(f"Wrote {summary['variant']}", 0, 0, None)
     if dev:
         try:

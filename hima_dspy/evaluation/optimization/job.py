@@ -11,6 +11,7 @@ from hima_dspy.agents.tuning import Tuning
 from hima_dspy.core.fitted import Fitted, Seen
 from hima_dspy.core.frozen import fingerprint
 from hima_dspy.core.method import Method
+from hima_dspy.core.seam import Answering
 from hima_dspy.evaluation.call_cache import CallCache
 from hima_dspy.evaluation.optimization.budget import Budget
 from hima_dspy.evaluation.optimization.choice import Choice
@@ -47,6 +48,11 @@ class Job:
         """Writes the variant, and returns the summary as far as train can fill it."""
         budget, adapter = self.budget, BudgetedAdapter(calls, self.budget)
         model, notes = adapter.describe(lm), list(self.notes)
+        if adapter.describe(lm, Answering()).reading == "readout":
+            notes.append(
+                "The search, and both sides of its comparison, answer by prompt. To see whether the variant beats "
+                "the trained heads, evaluate the default prompts in a study of their own, and compare the two."
+            )
         if self.base.fitted:
             notes += self.base.fitted.check_model(model, f"The prompt variant '{self.base.name}'")
 

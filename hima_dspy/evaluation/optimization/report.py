@@ -94,24 +94,27 @@ def conclude(summary: dict[str, Any], *, track: bool, log_text: bool) -> None:
 
 def _verdict(summary: Mapping[str, Any]) -> tuple[str, str]:
     dev = summary["dev"]
-    if not any(role["changed"] for role in summary["roles"].values()):
+    what, parts = ("heads", summary["heads"]) if "heads" in summary else ("prompts", summary["roles"])
+    if not any(part["changed"] for part in parts.values()):
         return "unchanged", f"The optimizer changed nothing: {_why_unchanged(summary)}."
     if not dev:
-        return "not_measured", "The prompts changed, but whether that helps was not measured on new people."
+        return "not_measured", f"The {what} changed, but whether that helps was not measured on new people."
     before, after, where = dev["before"], dev["after"], f"on {dev['split']}"
     if after["failed"] > before["failed"]:
         return "did_not_help", f"It did not help {where}: {after['failed']} people failed, against {before['failed']}."
     if not dev["n"]:
-        return "not_measured", f"The prompts changed, but nobody {where} was scored both before and after."
+        return "not_measured", f"The {what} changed, but nobody {where} was scored both before and after."
     change = f"MAE went from {before['mae']:.2f} to {after['mae']:.2f} on {dev['n']} people"
     if after["mae"] >= before["mae"]:
-        return "did_not_help", f"It did not help {where}: {change}. Keep the prompts '{summary['base']}'."
+        return "did_not_help", f"It did not help {where}: {change}. Keep the {what} '{summary['base']}'."
     if (p := dev["p_values"]["mae"]) is None or p >= SIGNIFICANCE:
         return "within_chance", f"It may have helped {where}: {change}, but that could be chance."
     return "helped", f"It helped {where}: {change} (p = {p:.3f})."
 
 
 def _why_unchanged(summary: Mapping[str, Any]) -> str:
+    if "heads" in summary:
+        return "no refit did better than the starting heads on train people whom it left out"
     budget, validation = summary["budget"], summary["validation"]
     if validation and validation["candidates"]:
         return f"none of {validation['candidates']} candidates beat the starting prompts on the validation people"

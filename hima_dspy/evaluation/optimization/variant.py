@@ -12,7 +12,7 @@ from typing import Self
 
 from hima_dspy import defaults
 from hima_dspy.agents.prompts import readable_yaml
-from hima_dspy.agents.tuning import TUNING_FILE, Tuning
+from hima_dspy.agents.tuning import HEADS_FILE, TUNING_FILE, Tuning
 from hima_dspy.agents.variants import TEMPLATE_FILES, variant_folder
 from hima_dspy.core.errors import HimaError, UsageError
 from hima_dspy.core.files import write_private
@@ -21,7 +21,7 @@ from hima_dspy.places import claim_results
 FOLDER = Path("optimized")
 REPORT_FILE = "optimization.json"
 NOTICE = "# SENSITIVE: this may quote participants. Share it only as you would share their interviews.\n"
-_OWN_FILES = {*TEMPLATE_FILES, TUNING_FILE, REPORT_FILE, ".gitignore"}
+_OWN_FILES = {*TEMPLATE_FILES, TUNING_FILE, HEADS_FILE, REPORT_FILE, ".gitignore"}
 
 
 def base_files(base: str | Path) -> dict[str, bytes]:

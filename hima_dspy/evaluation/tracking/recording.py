@@ -52,7 +52,7 @@ def log_contents(
 
 def run_metrics(run: Summary) -> dict[str, float | None]:
     """MLflow groups its charts by what comes before a slash."""
-    figures = {"n": run["n"], "failed": run["failed"], **run["metrics"]}
+    figures = {"n": run["n"], "failed": run["failed"], "undecided": run["undecided"], **run["metrics"]}
     figures |= {f"p_value/{name}": value for name, value in run["p_values"].items()}
     figures |= {f"confusion/{name}": count for name, count in run["confusion"].items()}
     for name, ends in run["intervals"].items():

@@ -53,7 +53,7 @@ def log_attempt(client: Any, experiment_id: str, run_id: str, name: str, attempt
             client.end_span(root.trace_id, span.span_id, results, end_time_ns=reached)
     scores = {
         "total": outcome.total,
-        "screen_positive": outcome.positive,
+        "screen_positive": outcome.screen,
         "items": dict(outcome.items),
         **attempt.notes,
     }

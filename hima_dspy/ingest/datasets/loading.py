@@ -1,6 +1,8 @@
 """A path to a data set."""
 
 import os
+from dataclasses import replace
+from importlib.resources import files
 from pathlib import Path
 from typing import get_args
 
@@ -10,11 +12,17 @@ from hima_dspy.ingest.datasets.corpus import load_corpus
 from hima_dspy.ingest.datasets.records import Dataset, GoldRule
 from hima_dspy.ingest.datasets.table import load_table
 
+SAMPLE = Path("sample")
+
 
 def load_dataset(path: Path, *, gold_rule: GoldRule = "total") -> Dataset:
-    """A corpus's folder or a table of people. Labels are read now, and transcripts when they are asked for."""
+    """A corpus's folder, a table of people, or `sample`. Labels are read now, and transcripts when asked for."""
     if gold_rule not in get_args(GoldRule):
         raise UsageError(f"There is no gold rule '{gold_rule}'. Choose total or flag.")
+    # The user's own file of that name comes first.
+    if path == SAMPLE and not os.path.lexists(path):
+        bundled = load_dataset(Path(str(files("hima_dspy.eval") / "sample" / "people.csv")), gold_rule=gold_rule)
+        return replace(bundled, kind="invented")
     is_folder = os.path.lexists(path) and path.is_dir()
     if is_archive(path) and not is_folder:
         raise InputError(f"{path}: An archive is not a data set. Give the folder that holds the sessions and labels.")

@@ -58,7 +58,8 @@ class Person:
 
 @dataclass(frozen=True)
 class Dataset:
-    kind: Literal["daic-woz", "e-daic", "table"]
+    kind: Literal["daic-woz", "e-daic", "table", "invented"]
+    """`invented` is the bundled sample, a table of people who do not exist."""
     label: Questionnaire | None
     gold_rule: GoldRule
     people: tuple[Person, ...]

@@ -45,6 +45,10 @@ class ChatFormat:
         texts = [self._plain(text) for _, text in messages]
         return self._encode("".join(markup + text for markup, text in zip(before, texts, strict=True)) + closing)
 
+    def plain(self, texts: Sequence[str]) -> list[list[int]]:
+        """Each text with no chat markup, and no control token."""
+        return [self._encode(self._plain(text)) for text in texts]
+
     def first_tokens(self, answers: Sequence[str]) -> list[int]:
         tokens = [self._encode(answer)[0] for answer in answers]
         if len(set(tokens)) < len(tokens):

@@ -21,10 +21,13 @@ FORMAT_VERSION = 2
 MOST_ROWS = 16384
 
 
+def weights_folder() -> Path:
+    return Path(os.environ.get("HIMA_WEIGHTS_DIR") or user_cache_path("hima-dspy") / "weights").expanduser()
+
+
 def store_for(model: str, version: str) -> Path:
-    root = Path(os.environ.get("HIMA_WEIGHTS_DIR") or user_cache_path("hima-dspy") / "weights").expanduser()
     name = re.sub(r"[^\w.-]", "_", Path(model).name)
-    return root / f"v{FORMAT_VERSION}" / f"{name}-{version}"
+    return weights_folder() / f"v{FORMAT_VERSION}" / f"{name}-{version}"
 
 
 class ConvertedWeights:

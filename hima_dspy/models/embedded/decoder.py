@@ -3,7 +3,7 @@
 transformers' own takes seconds to import, and would quantise the same activations once for each matrix.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -76,6 +76,21 @@ class Decoder:
         self, tokens: Sequence[int], positions: Sequence[int], attend: Attend, wanted: list[int]
     ) -> torch.Tensor:
         """The final states of the `wanted` rows. Of the others, the last layer needs only keys and values."""
+        # The kernels refuse to multiply no rows at all.
+        *_, states = self._by_layer(tokens, positions, attend, wanted or [0])
+        return self.final_norm(states[: len(wanted)])
+
+    def states_after(
+        self, tokens: Sequence[int], positions: Sequence[int], attend: Attend, depths: Sequence[int]
+    ) -> torch.Tensor:
+        """Every token's state after each of these numbers of layers. No deeper layer runs."""
+        passed = zip(range(1, max(depths) + 1), self._by_layer(tokens, positions, attend, slice(None)), strict=False)
+        return torch.stack([states.to(torch.float32, copy=True) for depth, states in passed if depth in depths])
+
+    def _by_layer(
+        self, tokens: Sequence[int], positions: Sequence[int], attend: Attend, last_rows: slice | list[int]
+    ) -> Iterator[torch.Tensor]:
+        """The states after each layer, which the next one overwrites."""
         states = self.embeddings[torch.tensor(tokens)].to(self.device, self.dtype)
         angles = torch.outer(torch.tensor(positions, dtype=torch.float32), self.frequencies)[:, None]
         cos, sin = ((each * self.rotation_scale).to(self.device, self.dtype) for each in (angles.cos(), angles.sin()))
@@ -89,15 +104,13 @@ class Decoder:
                 query, key = layer.query_norm(query), layer.key_norm(key)
             if layer.rotates:
                 query, key = _rotated(query, cos, sin), _rotated(key, cos, sin)
-            # The kernels refuse to multiply no rows at all.
-            rows = (wanted or [0]) if layer is self.layers[-1] else slice(None)
+            rows = last_rows if layer is self.layers[-1] else slice(None)
             attended = attend(number, query[rows].transpose(0, 1), torch.stack([key, value]).transpose(1, 2), rows)
             states = states[rows].add_(layer.output(attended.transpose(0, 1).flatten(1)))
 
             inputs = layer.gate.prepare(layer.mlp_norm(states))
             gate = torch.nn.functional.silu(layer.gate.apply(inputs), inplace=True)
-            states.add_(layer.down(gate.mul_(layer.up.apply(inputs))))
-        return self.final_norm(states[: len(wanted)])
+            yield states.add_(layer.down(gate.mul_(layer.up.apply(inputs))))
 
 
 def _rotated(heads: torch.Tensor, cos: torch.Tensor, sin: torch.Tensor) -> torch.Tensor:

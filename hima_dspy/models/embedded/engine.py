@@ -14,6 +14,7 @@ from hima_dspy.models.embedded.chat import ChatFormat
 from hima_dspy.models.embedded.heap import keep_freed_memory
 from hima_dspy.models.embedded.instructions import KeptInstructions
 from hima_dspy.models.embedded.placement import Placement
+from hima_dspy.models.embedded.skimming import Skim
 from hima_dspy.models.embedded.tree import TokenTree
 from hima_dspy.models.embedded.weights import Weights, load_weights
 
@@ -46,6 +47,7 @@ class Engine:
         keep_freed_memory()
         self.work = Work()
         self._instructions = KeptInstructions(self._empty_tree())
+        self._openings: dict[tuple[str, tuple[int, ...]], TokenTree] = {}
         # One call already fills every core, and calls that share no pass cannot affect each other.
         self._lock = threading.Lock()
 
@@ -60,6 +62,24 @@ class Engine:
             self.work.tokens_read += newly_read
             self.work.reading_seconds += time.perf_counter() - started
             yield Reading(tree, self.chat, self.weights, self.work)
+
+    @contextmanager
+    def skimming(self, opening: str, depths: tuple[int, ...]) -> Iterator[Skim]:
+        """`opening` is read once for all callers. Interview text is forgotten on leaving."""
+        if max(depths) > (layers := len(self.weights.decoder.layers)):
+            raise ModelError(f"Heads read a model's first {max(depths)} layers, and this one has {layers}.")
+        with self._lock, torch.inference_mode():
+            if (opening, depths) not in self._openings:
+                started, tree = time.perf_counter(), self._empty_tree()
+                tree.add(self.chat.plain([opening])[0])
+                tree.states_after(depths)
+                self._openings[opening, depths] = tree
+                self.work.tokens_read += len(tree)
+                self.work.reading_seconds += time.perf_counter() - started
+            yield Skim(self, self._openings[opening, depths], depths)
+
+    def check_fits(self, tokens: int) -> None:
+        _check_fits(tokens, self.weights)
 
     def reply(
         self, messages: Sequence[tuple[str, str]], limit: int, temperature: float = 0, seed: int | None = None

@@ -37,7 +37,7 @@ class EmbeddedLM(dspy.BaseLM):  # type: ignore[misc]
             cause = str(error).partition("\n")[0]
             raise ModelError(f"Cannot load {name}: {cause} Delete {folder} and fetch it again.") from None
         super().__init__(name, engine=ChatEngine(self.reader), cache=False)
-        self.build = placement.build_of(version)
+        self.build, self.signature = placement.build_of(version), self.reader.weights.signature
 
     def __deepcopy__(self, _memo: object) -> Self:
         # Optimizers copy programs, and the copies must share the weights.

@@ -1,11 +1,11 @@
 """Many prompts through a model at once, reading the tokens they share only once."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
 
 import torch
 
 from hima_dspy.models.embedded.attention import attention
-from hima_dspy.models.embedded.decoder import Decoder
+from hima_dspy.models.embedded.decoder import Attend, Decoder
 
 # Enough rows for fast matrix products, few enough that activations stay small.
 PASS_TOKENS = 256
@@ -50,11 +50,24 @@ class TokenTree:
             for node in dict.fromkeys(nodes)
             if node not in self._hidden
         }
-        while waiting := self.unread:
-            passes = -(-waiting // PASS_TOKENS)
-            self._read(slice(self._read_count, self._read_count + -(-waiting // passes)), sources.values())
+        for span, attend in self._passes():
+            ends = [node for node in sources.values() if span.start <= node < span.stop]
+            rows = [node - span.start for node in ends]
+            states = self._decoder(self._tokens[span], self._positions[span], attend, rows)
+            self._hidden.update(zip(ends, states, strict=True))
         self._hidden.update({node: self._hidden[source] for node, source in sources.items()})
         return torch.stack([self._hidden[node] for node in nodes])
+
+    def states_after(self, depths: Sequence[int]) -> torch.Tensor:
+        """Read every unread token only as far as the last of `depths`, and return depths by tokens by channels.
+
+        The deeper layers never see those tokens, so this tree and its forks can go no deeper afterwards.
+        """
+        states = [
+            self._decoder.states_after(self._tokens[span], self._positions[span], attend, depths)
+            for span, attend in self._passes()
+        ]
+        return torch.cat(states, dim=1)
 
     def fork(self, size: int) -> "TokenTree":
         """A new tree that starts with the first `size` tokens, which must have been read."""
@@ -72,9 +85,16 @@ class TokenTree:
         self._parents.append(parent)
         return len(self) - 1
 
-    def _read(self, span: slice, wanted: Iterable[int]) -> None:
-        device = self._decoder.device
-        visible = self._ancestry(span).to(device)
+    def _passes(self) -> Iterator[tuple[slice, Attend]]:
+        """The unread tokens in even runs. Each counts as read once the next is asked for."""
+        while waiting := self.unread:
+            passes = -(-waiting // PASS_TOKENS)
+            span = slice(self._read_count, self._read_count + -(-waiting // passes))
+            yield span, self._attending(span)
+            self._read_count = span.stop
+
+    def _attending(self, span: slice) -> Attend:
+        visible = self._ancestry(span).to(self._decoder.device)
         needed = visible.any(dim=0).nonzero().flatten()
         bias = torch.where(visible[:, needed], 0.0, -torch.inf).to(self._attention_dtype)
 
@@ -82,10 +102,7 @@ class TokenTree:
             keys, values = self._remember(layer, span, fresh.to(self._attention_dtype)).index_select(2, needed)
             return attention(query, keys, values, bias[rows])
 
-        ends = [node for node in wanted if span.start <= node < span.stop]
-        states = self._decoder(self._tokens[span], self._positions[span], attend, [node - span.start for node in ends])
-        self._hidden.update(zip(ends, states, strict=True))
-        self._read_count = span.stop
+        return attend
 
     def _ancestry(self, span: slice) -> torch.Tensor:
         """One row per token of `span`, true at the token and at its ancestors."""

@@ -1,10 +1,12 @@
 """Load a checkpoint one tensor at a time, so that it never sits in memory at full precision."""
 
 from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
 import torch
+import xxhash
 from safetensors import safe_open
 from transformers import AutoConfig
 
@@ -28,6 +30,8 @@ class Weights:
     output_layer: Linear
     context_length: int
     attention_dtype: torch.dtype
+    signature: str
+    """The same for these weights under any name, folder or precision, and another after any fine-tuning."""
 
 
 def load_weights(folder: Path, placement: Placement, store: Path | None = None) -> Weights:
@@ -47,7 +51,8 @@ def load_weights(folder: Path, placement: Placement, store: Path | None = None) 
     # Within its window, sliding attention is plain attention.
     context_length = min(config.max_position_embeddings, getattr(config, "sliding_window", None) or 2**31)
     attention = torch.bfloat16 if placement.precision == "int8" and has_bfloat16_units() else decoder.dtype
-    return Weights(decoder, parts.read(f"{output}.weight"), parts.linear(output), context_length, attention)
+    output_rows = parts.read(f"{output}.weight")
+    return Weights(decoder, output_rows, parts.linear(output), context_length, attention, parts.signature())
 
 
 def _rotation(config: Any) -> tuple[torch.Tensor, float]:
@@ -93,6 +98,15 @@ class _Parts:
             up=self.linear(f"{name}.mlp.up_proj"),
             down=self.linear(f"{name}.mlp.down_proj"),
         )
+
+    def signature(self) -> str:
+        """Of the first row of every layer's every tensor, which is enough to tell and quick to read."""
+        digest = xxhash.xxh3_64()
+        for file, names in groupby(sorted(self._files), self._files.__getitem__):
+            with safe_open(file, "pt") as tensors:
+                for name in (name for name in names if name.startswith("model.layers.")):
+                    digest.update(tensors.get_slice(name)[:1].to(torch.bfloat16).float().numpy().tobytes())
+        return digest.hexdigest()
 
     def norm(self, name: str) -> Norm:
         return Norm(self.read(f"{name}.weight").to(self._device, self._dtype, copy=True), self._config.rms_norm_eps)

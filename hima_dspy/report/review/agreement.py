@@ -1,6 +1,6 @@
 """How far raters agree with the model and with each other."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import combinations
 from statistics import fmean
@@ -12,8 +12,12 @@ from hima_dspy.report.review.ratings import Scores
 
 
 def measure_agreement(entries: Sequence[Entry]) -> dict[str, Any]:
-    """Over finished reviews of the current traces. In a pair, an `other` of None is the model."""
+    """Over finished reviews of the current traces. In a pair, an `other` of None is the model.
+
+    Screens are compared by their totals, as in a study. `undecided` counts those that the model's evidence left open.
+    """
     pairs: dict[tuple[bool, str, str | None], list[tuple[Scores, Scores]]] = defaultdict(list)
+    undecided: Counter[tuple[bool, str, str | None]] = Counter()
     for entry in entries:
         if not entry.trace:
             continue
@@ -22,6 +26,7 @@ def measure_agreement(entries: Sequence[Entry]) -> dict[str, Any]:
             rated = {each.rater: scores for each in entry.reviews if (scores := each.scores(blind=blind))}
             for rater, scores in rated.items():
                 pairs[blind, rater, None].append((scores, model))
+                undecided[blind, rater, None] += entry.trace.screen_positive is None
             for rater, other in combinations(sorted(rated), 2):
                 pairs[blind, rater, other].append((rated[rater], rated[other]))
     order = sorted(pairs, key=lambda pair: (not pair[0], pair[2] is not None, pair[1], pair[2]))
@@ -33,6 +38,7 @@ def measure_agreement(entries: Sequence[Entry]) -> dict[str, Any]:
         "pairs": [
             {"rater": rater, "other": other, "scores": "blind" if blind else "final"}
             | _figures(pairs[blind, rater, other])
+            | {"undecided": undecided[blind, rater, other]}
             for blind, rater, other in order
         ],
         "problems": [problem for entry in entries for problem in entry.problems],

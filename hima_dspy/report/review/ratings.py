@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from hima_dspy.core.phq8 import Item
+from hima_dspy.core.profile import Profile
+from hima_dspy.core.screen import allowed_totals, decide
 from hima_dspy.report.review.log import Log, Rating
 
 Scores = Mapping[Item, int]
@@ -26,6 +28,11 @@ class Review:
         """None unless all eight are rated, since an unrated item is not a 0."""
         ratings = self.blind_ratings if blind else self.ratings
         return {item: ratings[item].score for item in Item} if len(ratings) == len(Item) else None
+
+    def screen(self, profile: Profile) -> bool | None:
+        """A rated item is known. One that is not rated yet is known only if the participant's words state it."""
+        known = profile.known_scores | {item: rating.score for item, rating in self.ratings.items()}
+        return decide(*allowed_totals(known.values()))
 
     @property
     def total(self) -> int | None:

@@ -117,7 +117,7 @@ class TestTrace:
         )
         assert not any("pitch" in call.prompt for call in model.calls_to("grounding"))
         assert "text_audio" in model.calls_to("auditor")[0].schema["properties"]["depressed_mood"]["properties"]
-        assert (trace.format_version, trace_features(trace)["has_audio"]) == (2, True)
+        assert trace_features(trace)["has_audio"]
 
     def test_no_acoustics_has_none(self):
         model = ScriptedEngine()
@@ -128,7 +128,7 @@ class TestTrace:
     def test_text_is_stored_as_format_1_and_has_no_voice_features(self):
         trace = ScriptedEngine().assess()
         stored, features = json.loads(trace.model_dump_json()), trace_features(trace)
-        assert (stored["format_version"], list(stored["interview"])) == (1, ["id", "turns", "units", "warnings"])
+        assert list(stored["interview"]) == ["id", "turns", "units", "warnings"]
         assert ("voice.dam_max_band" in features, features["voice.dam_max_band"]) == (False, 0)
 
 

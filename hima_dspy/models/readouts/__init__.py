@@ -1,0 +1,1 @@
+"""Trained heads that answer the roles from one read of each exchange."""

@@ -1,0 +1,157 @@
+"""How the roles use what the heads read. The readouts are scripted, so this proves the rules and not the heads."""
+
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+import hima_dspy
+from hima_dspy import Item, ModelError
+from hima_dspy.core.text import sentence_spans
+from hima_dspy.models.readouts.reading import Readout, Statement
+from tests.models.test_scoring import ScriptedReader
+from tests.support.scripted import interview
+
+
+def says(score, relevance=0.95, sure=0.97, sentence=0, **marks):
+    shares = np.full(4, (1 - sure) / 3)
+    shares[score] = sure
+    marks = {"stated": 0.9, "since": 0.1, "physical": 0.1, "corrects": 0.1} | marks
+    return Statement(relevance, shares, sentences=(sentence,), features=np.zeros(1), **marks)
+
+
+def heard(risk=0.0, severity=0.0, **statements):
+    return Readout({Item(item): each for item, each in statements.items()}, risk, (0,), severity, np.zeros(1))
+
+
+@pytest.fixture
+def assess(monkeypatch):
+    """Takes each answer with its readout, and `again`: the readouts of text that is no whole answer."""
+    monkeypatch.setattr("hima_dspy.models.adapter.heads_for", lambda *_: SimpleNamespace(id="scripted 0"))
+
+    def run(answers, again=(), questions=(), **options):
+        run.read = []
+
+        def read(_lm, _heads, exchange):
+            run.read.append(exchange.answer)
+            if isinstance(found := (answers | dict(again))[exchange.answer], Exception):
+                raise found
+            assert all(each.sentences[0] < len(sentence_spans(exchange.answer)) for each in found.statements.values())
+            return found, 1
+
+        monkeypatch.setattr("hima_dspy.models.readouts.roles.read_exchange", read)
+        asked = questions or ["What else would you like to tell me about?"] * len(answers)
+        text = "".join(f"Interviewer: {q}\nParticipant: {a}\n" for q, a in zip(asked, answers, strict=True))
+        return hima_dspy.assess(interview(text), model=ScriptedReader(), **{"cache": False, **options})
+
+    return run
+
+
+def outcome(trace, item="sleep"):
+    result = trace.items[item]
+    return result.status, result.score, [each.quote.text for each in result.evidence]
+
+
+def test_each_exchange_is_read_once_and_code_cuts_the_quote(assess):
+    trace = assess({"Hello. I wake nightly.": heard(sleep=says(3, sentence=1)), "I eat well.": heard(appetite=says(0))})
+    assert outcome(trace) == ("reported", 3, ["I wake nightly."])
+    assert outcome(trace, "appetite") == ("denied", 0, ["I eat well."])
+    assert assess.read == ["Hello. I wake nightly.", "I eat well."]
+    assert (trace.provenance.model.reading, trace.provenance.model.readouts) == ("readout", "scripted 0")
+    assert (trace.provisional[2].confidence_source, trace.provisional[2].confidence) == (
+        "readouts",
+        pytest.approx(0.97),
+    )
+
+
+@pytest.mark.parametrize(("first", "corrected", "status"), [(3, 1, "reported"), (3, 0, "denied"), (0, 2, "reported")])
+def test_a_correction_wins_and_what_it_corrects_is_not_quoted(assess, first, corrected, status):
+    later = says(corrected, relevance=0.7, sure=0.8, corrects=0.9)
+    trace = assess({"First.": heard(sleep=says(first)), "No, I mean.": heard(sleep=later)})
+    assert outcome(trace) == (status, corrected, ["No, I mean."])
+    assert "corrects QA001" in trace.items["sleep"].rationale
+
+
+def test_a_stated_frequency_outweighs_a_later_guess(assess):
+    trace = assess({"Twice.": heard(sleep=says(1)), "Awful.": heard(sleep=says(3, stated=0.02))})
+    assert trace.items["sleep"].score == 1
+
+
+def test_denying_one_form_does_not_cancel_another_and_the_audit_says_so(assess):
+    trace = assess({"I wake early.": heard(sleep=says(2)), "I drop off well.": heard(sleep=says(0))})
+    assert outcome(trace)[:2] == ("reported", 2)
+    assert [(each.check, each.needs_revision) for each in trace.findings] == [("repeated_or_conflicting", True)]
+
+
+def test_an_unsure_score_gets_one_second_look_at_its_own_sentences(assess):
+    answers = {"I eat daily. I wake twice a week.": heard(sleep=says(3, sure=0.55, sentence=1))}
+    trace = assess(answers, again={"I wake twice a week.": heard(sleep=says(1))})
+    changes = [(each.stage, each.before, each.after) for each in trace.changes if each.item == "sleep"]
+    assert changes == [("revision", 3, 1)]
+    assert len(assess.read) == 2
+    assert assess(answers, method="no-audit").items["sleep"].score == 3
+
+
+def test_an_item_that_only_a_keyword_finds_is_not_discussed(assess):
+    assert outcome(assess({"My son can't sleep.": heard(sleep=says(2, relevance=0.1))})) == ("not_discussed", 0, [])
+
+
+def test_inferred_items_raise_the_total_and_never_decide_the_screen(assess):
+    trace = assess({"I am so low.": heard(severity=20, depressed_mood=says(3))})
+    assert trace.total >= 17
+    assert {result.status for item, result in trace.items.items() if item != "depressed_mood"} == {"inferred"}
+    assert (trace.screen_positive, trace.evidence_range) == (None, (3, 24))
+
+
+def test_nothing_is_inferred_where_no_item_was_discussed(assess):
+    assert assess({"Life is grim.": heard(severity=20)}).total == 0
+
+
+def test_bodily_symptoms_alone_are_no_grounds_to_infer(assess):
+    assert assess({"The itch keeps me up.": heard(severity=12, sleep=says(3), concentration=says(2))}).total == 5
+
+
+def test_after_a_denial_tone_never_takes_the_total_to_the_cut_off(assess):
+    assert assess({"Not low, but awake.": heard(severity=20, depressed_mood=says(0), sleep=says(3))}).total == 9
+
+
+def test_with_denials_alone_only_answers_that_suggest_mild_symptoms_are_grounds_to_infer(assess):
+    assert assess({"Not low.": heard(severity=4, depressed_mood=says(0))}).total == 0
+    answers = {
+        "I eat.": heard(severity=2, appetite=says(0)),
+        "Not low, only numb.": heard(severity=11, depressed_mood=says(0)),
+    }
+    trace = assess(answers)
+    assert outcome(trace) == ("inferred", 1, ["Not low, only numb."])
+    assert (outcome(trace, "depressed_mood")[:2], trace.screen_positive) == (("denied", 0), None)
+
+
+def test_a_statement_of_risk_alone_is_flagged_and_not_scored(assess):
+    trace = assess({"I wish I were dead.": heard(risk=0.9, severity=20, depressed_mood=says(3))})
+    assert ([flag.quote.text for flag in trace.risk_flags], trace.total) == (["I wish I were dead."], 0)
+    assert trace.inference_probability is None
+
+
+def test_a_keyword_does_not_bring_back_a_score_for_a_statement_of_risk(assess):
+    readout = Readout({Item.DEPRESSED_MOOD: says(3, sentence=1)}, 0.9, (1,), 0, np.zeros(1))
+    trace = assess({"My sister is depressed. I wish I were dead.": readout})
+    assert outcome(trace, "depressed_mood") == ("not_discussed", 0, [])
+
+
+def test_a_second_look_that_loses_the_frequency_does_not_spoil_it(assess):
+    answers = {"I sleep badly. It's nightly.": heard(sleep=says(3, sure=0.65))}
+    trace = assess(answers, again={"I sleep badly.": heard(sleep=says(1, stated=0.02))})
+    assert (len(assess.read), trace.items["sleep"].score) == (2, 3)
+
+
+def test_a_failure_is_no_score_and_keeps_the_flags_before_it(assess):
+    with pytest.raises(ModelError, match="not numbers") as failure:
+        assess({"I wish I were dead.": heard(risk=0.9), "And so on.": ModelError("Values are not numbers.")})
+    assert [flag["quote"] for flag in failure.value.risk_flags] == ["I wish I were dead."]
+
+
+def test_a_cached_follow_up_is_not_reused_after_another_answer(assess):
+    questions = ["What troubles you at present?", "How often?"]
+    assess({"I wake.": heard(), "Daily.": heard(sleep=says(3))}, questions=questions, cache=True)
+    trace = assess({"I smoke.": heard(), "Daily.": heard()}, questions=questions, cache=True)
+    assert (trace.links, assess.read) == ((), ["I smoke.", "Daily."])

@@ -1,0 +1,152 @@
+"""Heads fitted on a tiny real model, through assess, evaluate, calibrate and optimize. Their scores mean little."""
+
+import json
+from pathlib import Path
+
+import dspy
+import pytest
+from click.testing import CliRunner
+
+import hima_dspy
+from hima_dspy import UsageError
+from hima_dspy.cli.main import main
+from hima_dspy.evaluation.tracking.store import Store
+from hima_dspy.models.readouts.corpus import read_examples
+from hima_dspy.models.readouts.fitting import fit_heads
+from tests.support.files import write
+from tests.support.renderers import delimited
+from tests.support.scripted import interview
+
+# Invented.
+OFTEN = ("on no day", "on two days", "on ten days", "on every day")
+SCENES = [
+    *(f"How are you? | {{mood={n} since: I feel low {often}.}} | total={3 * n}" for n, often in enumerate(OFTEN)),
+    "Where do you live? | By the canal, with my sister. | total=0",
+    "Anything else? | {risk: I wish I were dead.}",
+    "Anything else? | I wish I were taller.",
+]
+LOW = "Interviewer: How are you?\nParticipant: I feel low on ten days.\n"
+
+
+@pytest.fixture(scope="module")
+def lm(tiny_folder):
+    return hima_dspy.load_model(tiny_folder, precision="float32")
+
+
+@pytest.fixture(scope="module")
+def heads(lm):
+    examples = list(read_examples("\n\n".join(SCENES * 8), "scenes.txt"))
+    return fit_heads(lm, examples, "tiny", None, lambda *_: None)
+
+
+@pytest.fixture
+def shipped(heads, monkeypatch):
+    monkeypatch.setattr("hima_dspy.models.readouts.heads.shipped_heads", lambda: {heads.about.weights: heads})
+
+
+@pytest.fixture
+def people():
+    """Their totals are twice what the heads were taught."""
+    rows = [
+        (f"{split}{number}", split, "How are you?", f"I feel low {OFTEN[number % 4]}.", 6 * (number % 4))
+        for split, size in (("train", 12), ("dev", 4))
+        for number in range(size)
+    ]
+    return write("people.csv", delimited([("id", "split", "question", "text", "phq8_total"), *rows]))
+
+
+def test_a_model_with_no_heads_answers_closed_questions_and_says_so(lm):
+    model = hima_dspy.assess(interview(LOW), model=lm, method="single", cache=False).provenance.model
+    assert (model.reading, model.readouts) == ("score", None)
+    assert "No heads were trained for this model" in model.note
+
+
+@pytest.mark.usefixtures("shipped")
+def test_fitted_heads_read_what_they_were_taught_and_nothing_is_written(lm, heads):
+    written = lm.reader.work.tokens_written
+    text = f"{LOW}Interviewer: Where do you live?\nParticipant: By the canal, with my sister.\n"
+    trace = hima_dspy.assess(interview(text), model=lm, cache=False)
+    assert [(link.item, link.quote.text) for link in trace.links] == [("depressed_mood", "I feel low on ten days.")]
+    assert (trace.items["depressed_mood"].score, trace.risk_flags) == (2, ())
+    assert (trace.provenance.model.readouts, lm.reader.work.tokens_written) == (heads.id, written)
+    trace.save("trace.json")
+    assert hima_dspy.Trace.load("trace.json") == trace
+
+
+@pytest.mark.usefixtures("shipped")
+def test_a_role_that_an_optimizer_changed_is_answered_by_prompt():
+    program = hima_dspy.build_program()
+    assert program.deepcopy().answering().by_prompt is None
+    program.grounder.predict.signature = program.grounder.predict.signature.with_instructions("Be brief.")
+    assert "of their own" in program.answering().by_prompt
+
+
+@pytest.mark.usefixtures("shipped")
+def test_with_a_prompt_variant_every_run_answers_by_prompt_and_says_so(lm, people):
+    def study(**options):
+        summary = hima_dspy.evaluate(people, split="dev", limit=1, model=lm, out="out", save_traces=True, **options)
+        trace = hima_dspy.Trace.load(next(Path("out/single.traces").glob("*.json")))
+        return trace.provenance.model, [note for note in summary["notes"] if "answers by prompt" in note]
+
+    model, notes = study(methods="single", prompts="default,minimal", track=False)
+    assert (model.reading, "'minimal'" in model.note, len(notes)) == ("score", True, 1)
+    write("mine/direct.yaml", "edition: 3\nrater: {answering: Answer in a word.}\n")
+    model, notes = study(methods="single", prompts="default,mine", track=False)
+    assert (model.reading, notes) == ("readout", [])
+    assert study(methods="single,item-wise", track=False)[0].reading == "score"
+    model, (note,) = study(methods="single", prompts="default,prompted", track=False)
+    assert (model.reading, note.split()[0]) == ("readout", "single+prompted")
+
+
+@pytest.mark.usefixtures("shipped")
+def test_a_calibrator_keeps_the_reading_that_it_was_fitted_on(lm, people):
+    options = {"model": lm, "method": "single"}
+    for prompts, reading in (("default", "readout"), ("prompted", "score")):
+        hima_dspy.calibrate(people, train_only=True, prompts=prompts, out=reading, track=False, **options)
+        assessed = hima_dspy.assess(interview(LOW), calibrator=reading, **options)
+        assert assessed.trace.provenance.model.reading == reading
+    with pytest.raises(UsageError, match="does not carry over"):
+        hima_dspy.assess(interview(LOW), calibrator="readout", prompts="prompted", **options)
+    both = {"methods": "single", "prompts": "prompted,default", "calibrator": "readout", "track": False}
+    runs = hima_dspy.evaluate(people, split="dev", limit=1, model=lm, **both)["runs"]
+    assert [run["name"] for run in runs] == ["single+prompted", "single", "single+calibrated"]
+
+
+@pytest.mark.usefixtures("shipped")
+def test_refitted_heads_learn_the_teams_totals_and_are_guarded_and_logged(lm, people, heads, monkeypatch):
+    monkeypatch.setattr("hima_dspy.evaluation.optimization.models.load_model", lambda *_, **__: lm)
+    result = CliRunner().invoke(main, ["optimize", people, "--readouts"])
+    assert result.exit_code == 0, result.output
+    summary = json.loads(Path("optimized/readouts/optimization.json").read_bytes())
+    assert "refitted" in result.stdout
+    assert (summary["heads"]["severity"]["changed"], summary["heads"]["frequency"]["changed"]) == (True, False)
+    assert summary["dev"]["after"]["mae"] < summary["dev"]["before"]["mae"]
+    logged = Store().client.list_artifacts(summary["mlflow"]["run_id"], "readouts")
+    assert "readouts/readouts.npz" in [each.path for each in logged]
+    assert not any(b"feel low" in file.read_bytes() for file in Path("optimized/readouts").iterdir())
+
+    options = {"model": lm, "prompts": "optimized/readouts"}
+    assert hima_dspy.assess(interview(LOW), **options).provenance.model.readouts == summary["tuning_hash"] != heads.id
+    hima_dspy.evaluate(people, split="dev", out="out", save_traces=True, track=False, **options)
+    with pytest.raises(UsageError, match="These differ"):
+        hima_dspy.calibrate(people, traces="out", prompts="default", out="site", track=False)
+    with pytest.raises(UsageError, match="was fitted on 12 of these 12 people"):
+        hima_dspy.evaluate(people, split="train", **options)
+    with pytest.raises(UsageError, match="would go unused"):
+        hima_dspy.evaluate(people, split="dev", model=lm, prompts="optimized/readouts,minimal")
+    with pytest.raises(UsageError, match="does not carry over"):
+        hima_dspy.assess(interview(LOW), model=dspy.LM("hosted_vllm/other"), prompts="optimized/readouts")
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({}, "no trained heads to refit"),
+        ({"prompts": "minimal"}, "do not use any"),
+        ({"optimizer": "gepa"}, "changes no prompt"),
+        ({"train_limit": 5}, "at least 10 people"),
+    ],
+)
+def test_a_refit_that_cannot_work_is_refused(lm, people, options, cause):
+    with pytest.raises(UsageError, match=cause):
+        hima_dspy.optimize(people, readouts=True, model=lm, track=False, **options)
