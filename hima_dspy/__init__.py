@@ -77,27 +77,50 @@ __all__ = [
     "write_report",
 ]
 
-# Searched in order, lightest first, so that `--help` and `turns` never import DSPy.
-_HOMES = (
-    "core.errors",
-    "core.trace",
-    "core.method",
-    "reading",
-    "api",
-    "reporting",
-    "calibration.calibrator",
-    "agents.program",
-    "evaluation.api",
-    "evaluation.calibrating",
-    "evaluation.optimization.api",
-    "evaluation.behaviour.api",
-    "erasure.api",
-)
+# Each loads when it is first used, so that `--help` and `turns` never import DSPy.
+_HOMES = {
+    "Assessment": "hima_dspy.calibration.calibrator",
+    "Calibrated": "hima_dspy.calibration.calibrator",
+    "Calibrator": "hima_dspy.calibration.calibrator",
+    "HimaError": "hima_dspy.core.errors",
+    "HimaProgram": "hima_dspy.agents.program",
+    "InputError": "hima_dspy.core.errors",
+    "Interview": "hima_dspy.core.interview",
+    "Item": "hima_dspy.core.phq8",
+    "Method": "hima_dspy.core.method",
+    "ModelError": "hima_dspy.core.errors",
+    "Ownership": "hima_dspy.core.method",
+    "Trace": "hima_dspy.core.trace",
+    "TraceError": "hima_dspy.core.errors",
+    "UsageError": "hima_dspy.core.errors",
+    "assess": "hima_dspy.api",
+    "audit_dataset": "hima_dspy.reading",
+    "build_program": "hima_dspy.api",
+    "calibrate": "hima_dspy.evaluation.calibrating",
+    "check_behaviour": "hima_dspy.evaluation.behaviour.api",
+    "compare": "hima_dspy.evaluation.api",
+    "demo_interview": "hima_dspy.reading",
+    "evaluate": "hima_dspy.evaluation.api",
+    "evaluate_optimized": "hima_dspy.evaluation.optimization.api",
+    "export_reviews": "hima_dspy.reporting",
+    "forget": "hima_dspy.erasure.api",
+    "load_calibrator": "hima_dspy.api",
+    "load_model": "hima_dspy.api",
+    "optimize": "hima_dspy.evaluation.optimization.api",
+    "read_interview": "hima_dspy.reading",
+    "rebuild_reports": "hima_dspy.reporting",
+    "review_agreement": "hima_dspy.reporting",
+    "serve_review": "hima_dspy.reporting",
+    "to_fhir": "hima_dspy.reporting",
+    "write_report": "hima_dspy.reporting",
+}
 
 
 def __getattr__(name: str) -> Any:
-    if name in __all__:
-        for home in _HOMES:
-            if hasattr(module := import_module(f"{__name__}.{home}"), name):
-                return getattr(module, name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -33,8 +33,8 @@ from hima_dspy.reading import Files, read_interview
 if TYPE_CHECKING:
     from hima_dspy.agents.program import HimaProgram
     from hima_dspy.agents.prompts import Prompts
-    from hima_dspy.agents.stages import Progress
     from hima_dspy.calibration.calibrator import Assessment, Calibrator, Embed
+    from hima_dspy.core.progress import Progress
 
 logger = logging.getLogger(__name__)
 

@@ -33,7 +33,7 @@ from hima_dspy.models.speech.lazy import SpeechModels
 from hima_dspy.places import cache_folder, user_cache
 
 if TYPE_CHECKING:
-    from hima_dspy.agents.stages import Progress
+    from hima_dspy.core.progress import Progress
 
 Files = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 

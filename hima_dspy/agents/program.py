@@ -12,13 +12,14 @@ from hima_dspy.agents.grounding_cache import GroundingCache
 from hima_dspy.agents.prompts import Prompts
 from hima_dspy.agents.role import Role, role_hashes
 from hima_dspy.agents.specialist import Specialist
-from hima_dspy.agents.stages import Progress, Stages
+from hima_dspy.agents.stages import Stages
 from hima_dspy.agents.variants import warn_once
 from hima_dspy.core.errors import ModelError, UsageError, cause_of
 from hima_dspy.core.interview import Interview
 from hima_dspy.core.judgment import revised, score_changes
 from hima_dspy.core.method import Method
 from hima_dspy.core.profile import build_profile
+from hima_dspy.core.progress import Progress
 from hima_dspy.core.seam import ANSWERING, Answering
 from hima_dspy.core.trace import ModelInfo, Provenance, Totals, Trace
 

@@ -1,6 +1,6 @@
 """The steps of one run: each hands a role its inputs, and collects what code accepted."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from hima_dspy.agents.aggregator import Reconstruction
@@ -12,6 +12,7 @@ from hima_dspy.core.frozen import fingerprint
 from hima_dspy.core.interview import Interview
 from hima_dspy.core.judgment import Finding, Judgment, Revision, RevisionRequest
 from hima_dspy.core.phq8 import Item
+from hima_dspy.core.progress import Progress, Stage
 from hima_dspy.core.routing import route, without_risk_statements
 from hima_dspy.core.trace import ModelInfo
 
@@ -19,7 +20,6 @@ if TYPE_CHECKING:
     from hima_dspy.agents.program import HimaProgram
 
 # Called with a stage's name, its steps done and its steps in all.
-Progress = Callable[[str, int, int], None]
 
 
 class Stages:
@@ -55,11 +55,11 @@ class Stages:
             return None
 
         failures = []
-        self._progress("Grounding evidence", 0, len(self._units))
+        self._progress(Stage.GROUNDING, 0, len(self._units))
         try:
             for done, failure in enumerate(in_parallel(ground_one, list(self._units.values()), self._workers), 1):
                 failures += [failure] if failure else []
-                self._progress("Grounding evidence", done, len(self._units))
+                self._progress(Stage.GROUNDING, done, len(self._units))
         finally:
             in_order = [found[unit] for unit in self._units if unit in found]
             self.risk_flags = [flag for grounding in in_order for flag in grounding.risk_flags]
@@ -76,7 +76,7 @@ class Stages:
         return route(units, scored, self._program.method, lexicon)
 
     def judge(self, bundles: Sequence[Bundle]) -> tuple[Judgment, ...]:
-        judgments = self._ask_specialists("Scoring items", bundles, (), {})
+        judgments = self._ask_specialists(Stage.SCORING, bundles, (), {})
         return tuple(sorted(judgments, key=lambda judgment: list(Item).index(judgment.item)))
 
     def audit(self, provisional: Sequence[Judgment], bundles: Sequence[Bundle]) -> tuple[Finding, ...]:
@@ -86,7 +86,7 @@ class Stages:
             if judgment.is_unsupported
         ]
         if self._program.auditor:
-            findings += self._ask_one("Auditing", self._program.auditor, provisional, records_by_item(bundles))
+            findings += self._ask_one(Stage.AUDITING, self._program.auditor, provisional, records_by_item(bundles))
         return tuple(findings)
 
     def revise(
@@ -101,7 +101,7 @@ class Stages:
         implicated = [bundle for bundle in bundles if bundle.owner in by_owner]
         return Revision(
             requests=tuple(RevisionRequest(owner=owner, findings=tuple(found)) for owner, found in by_owner.items()),
-            responses=tuple(self._ask_specialists("Revising", implicated, provisional, by_owner)),
+            responses=tuple(self._ask_specialists(Stage.REVISING, implicated, provisional, by_owner)),
         )
 
     def reconstruct(
@@ -110,7 +110,7 @@ class Stages:
         if not (aggregator := self._program.aggregator):
             return Reconstruction()
         done: Reconstruction = self._ask_one(
-            "Reconstructing", aggregator, judgments, findings, records_by_item(bundles)
+            Stage.RECONSTRUCTING, aggregator, judgments, findings, records_by_item(bundles)
         )
         return done
 
