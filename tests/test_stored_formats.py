@@ -8,8 +8,7 @@ from types import SimpleNamespace
 import pytest
 
 from hima_dspy import Trace, TraceError, UsageError, compare, load_calibrator, read_interview
-from hima_dspy.evaluation.call_cache import CallCache
-from hima_dspy.evaluation.predictions import predictions_csv, read_predictions
+from hima_dspy.evaluation.results.predictions import predictions_csv, read_predictions
 from hima_dspy.evaluation.tracking.store import Store
 from hima_dspy.ingest.audio.cache import StageCache
 from hima_dspy.ingest.audio.hearing import Hearing
@@ -18,6 +17,7 @@ from hima_dspy.ingest.export import turns_csv
 from hima_dspy.ingest.reader import read_transcript
 from hima_dspy.ingest.sources import Source
 from hima_dspy.report.folder import Folder
+from hima_dspy.running.call_cache import CallCache
 from tests.support.files import ROOT
 from tests.support.scripted import ScriptedEngine, interview
 

@@ -8,7 +8,7 @@ from hima_dspy.cli.progress import study_progress
 from hima_dspy.cli.results import draw, note_flags_and_run
 from hima_dspy.cli.terminal import note, print_json, reporting_errors, route_logs
 from hima_dspy.evaluation.behaviour.api import check_behaviour
-from hima_dspy.evaluation.tables import UNDEFINED, Summary, Table
+from hima_dspy.evaluation.results.tables import UNDEFINED, Summary, Table
 
 
 def run_behaviour(

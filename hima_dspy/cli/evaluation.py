@@ -11,7 +11,7 @@ from hima_dspy.cli.results import draw, note_flags_and_run, some_ids
 from hima_dspy.cli.terminal import note, print_json, reporting_errors, route_logs
 from hima_dspy.evaluation.api import compare, evaluate
 from hima_dspy.evaluation.optimization.api import evaluate_optimized
-from hima_dspy.evaluation.tables import Summary, Table, tables_of
+from hima_dspy.evaluation.results.tables import Summary, Table, tables_of
 
 _ESTIMATE_NOTE = (
     "From the least to the most that the model could find; real runs usually lie near the lower end. Tokens are "

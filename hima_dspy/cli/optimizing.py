@@ -8,7 +8,7 @@ from hima_dspy.cli.progress import study_progress
 from hima_dspy.cli.results import draw, note_flags_and_run
 from hima_dspy.cli.terminal import console, note, print_json, printable, reporting_errors, route_logs
 from hima_dspy.evaluation.optimization.api import optimize
-from hima_dspy.evaluation.tables import HEADINGS, UNDEFINED, Summary, Table
+from hima_dspy.evaluation.results.tables import HEADINGS, UNDEFINED, Summary, Table
 
 _COLUMNS = {key: HEADINGS[key] for key in ("mae", "rmse", "pearson_r", "auc", "sensitivity", "specificity")}
 

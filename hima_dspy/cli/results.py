@@ -7,7 +7,7 @@ from rich.table import Table as RichTable
 from rich.text import Text
 
 from hima_dspy.cli.terminal import console, note, printable
-from hima_dspy.evaluation.tables import Summary, Table
+from hima_dspy.evaluation.results.tables import Summary, Table
 
 MAX_IDS_SHOWN = 20
 

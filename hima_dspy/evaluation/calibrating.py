@@ -19,12 +19,12 @@ from hima_dspy.evaluation.calibrated import calibrated_outcome, calibrated_run, 
 from hima_dspy.evaluation.calibration_plan import TARGETS, Splits, choose_scale, choose_splits
 from hima_dspy.evaluation.calibration_results import CalibrationResults, check_destination
 from hima_dspy.evaluation.calibration_sample import Sample, check_enough, sample_of
-from hima_dspy.evaluation.comparison import Comparison
+from hima_dspy.evaluation.dry_run import check_runs
 from hima_dspy.evaluation.gathering import NewTraces, SavedTraces, Traced, trace_folder
 from hima_dspy.evaluation.outcomes import Run
-from hima_dspy.evaluation.plan import plan_runs
-from hima_dspy.evaluation.preflight import check_runs
+from hima_dspy.evaluation.planning import plan_runs
 from hima_dspy.evaluation.preparing import read_study
+from hima_dspy.evaluation.results.comparison import Comparison
 from hima_dspy.evaluation.runner import apply_calibrator
 from hima_dspy.evaluation.study import Progress, Study
 from hima_dspy.ingest.datasets.loading import load_dataset

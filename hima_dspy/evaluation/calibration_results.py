@@ -10,11 +10,11 @@ from hima_dspy.calibration.candidates import Candidate
 from hima_dspy.calibration.stored import FILE_NAME, StoredCalibrator
 from hima_dspy.core.errors import HimaError, UsageError
 from hima_dspy.core.files import write_private
-from hima_dspy.evaluation.comparison import Comparison
-from hima_dspy.evaluation.exports import run_files, tables_markdown
 from hima_dspy.evaluation.publishing import open_store
+from hima_dspy.evaluation.results.comparison import Comparison
+from hima_dspy.evaluation.results.exports import run_files, tables_markdown
+from hima_dspy.evaluation.results.tables import Summary, Table, headline_tables
 from hima_dspy.evaluation.study import Progress
-from hima_dspy.evaluation.tables import Summary, Table, headline_tables
 from hima_dspy.places import claim_results
 
 FORMAT_VERSION = 1

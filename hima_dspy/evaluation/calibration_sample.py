@@ -12,8 +12,8 @@ from hima_dspy.core.fitted import Seen
 from hima_dspy.core.frozen import fingerprint
 from hima_dspy.evaluation.gathering import Traced
 from hima_dspy.evaluation.outcomes import Outcome
-from hima_dspy.evaluation.sample import same_people
 from hima_dspy.evaluation.study import Study
+from hima_dspy.evaluation.subjects import same_people
 from hima_dspy.ingest.datasets.records import Dataset
 
 

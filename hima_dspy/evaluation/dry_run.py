@@ -7,17 +7,19 @@ from typing import Any
 import dspy
 
 from hima_dspy.agents.baselines.direct import Example
-from hima_dspy.core.errors import InputError
-from hima_dspy.core.interview import Interview
+from hima_dspy.agents.program import HimaProgram
+from hima_dspy.core.errors import InputError, PromptError
+from hima_dspy.core.frozen import fingerprint
+from hima_dspy.core.interview import Interview, Turn
 from hima_dspy.core.seam import PROBABILITIES, REFUSED, TOKENS
-from hima_dspy.evaluation.call_cache import CallCache
-from hima_dspy.evaluation.calls import Ledger, StudyAdapter
-from hima_dspy.evaluation.interviewer import VIEWS
-from hima_dspy.evaluation.plan import Planned
+from hima_dspy.evaluation.planning import THREE_SHOT, VIEWS, Planned
 from hima_dspy.evaluation.runner import predict
+from hima_dspy.ingest.units import build_units
 from hima_dspy.models import generating, scoring
 from hima_dspy.models.schema import MAX_PROSE_CHARACTERS, MAX_TEXT_CHARACTERS, to_outputs
 from hima_dspy.models.slots import Slot, passages, slots_of
+from hima_dspy.running.call_cache import CallCache
+from hima_dspy.running.calls import Ledger, StudyAdapter
 
 CHARACTERS_PER_TOKEN = 4
 REMARK_TOKENS = 15
@@ -89,3 +91,35 @@ class StandIn(StudyAdapter):
         if self._is_served and self._is_talkative:
             return "x" * (MAX_PROSE_CHARACTERS if slot.prose else MAX_TEXT_CHARACTERS)
         return "say " * (slot.prose.embedded_tokens if slot.prose else REMARK_TOKENS)
+
+
+_ANSWER = "I wake at four and feel low."
+_EXAMPLE = Example("I doze through lunch.", "PHQ-8", 3, {"sleep": 3})
+
+
+def check_runs(runs: Sequence[Planned], notes: list[str]) -> None:
+    turns = (
+        Turn(role="interviewer", speaker="Interviewer", text="How are you?"),
+        Turn(role="participant", speaker="Participant", text=_ANSWER),
+    )
+    interview = Interview(id="invented", turns=turns, units=tuple(build_units(turns)))
+    first_with: dict[tuple[str, str, bool], str] = {}
+    for run in (each for each in runs if not each.interviewer):
+        for habit in HABITS:
+            adapter = StandIn(*habit, is_served=False)
+            program = run.program(adapter, [_EXAMPLE])
+            count_calls(program, interview)
+        where = f"Prompts '{run.prompts.name}' never show {run.method}"
+        if _ANSWER not in adapter.first_prompt:
+            raise PromptError(f"{where} the participant's words. Compare its passages with the default's.")
+        if run.method == THREE_SHOT and _EXAMPLE.transcript not in adapter.first_prompt:
+            raise PromptError(f"{where} its examples. Keep the default's loop over them in rater.instructions.")
+        key = (run.method, prompts_hash(program), bool(run.harness and run.prompts.by_prompt))
+        if (twin := first_with.setdefault(key, run.name)) != run.name:
+            notes.append(f"{run.name} has the same prompts as {twin}: the variant changes none that this method uses.")
+
+
+def prompts_hash(program: Any) -> str:
+    hashes = [each.prompt_hash() for _, each in program.named_sub_modules() if hasattr(each, "prompt_hash")]
+    heads = program.prompts.heads if isinstance(program, HimaProgram) else None
+    return fingerprint(hashes, heads.hex()) if heads else fingerprint(hashes)

@@ -10,9 +10,9 @@ from urllib.parse import unquote
 
 from hima_dspy.core.errors import InputError, UsageError
 from hima_dspy.core.files import parse_json
-from hima_dspy.evaluation.comparison import TRAIN_SPLIT
 from hima_dspy.evaluation.outcomes import NOT_STATED, Run, paired
-from hima_dspy.evaluation.predictions import SUFFIX, read_predictions
+from hima_dspy.evaluation.results.comparison import TRAIN_SPLIT
+from hima_dspy.evaluation.results.predictions import SUFFIX, read_predictions
 from hima_dspy.ingest.datasets.reading import naming
 from hima_dspy.ingest.decoding import read_bytes
 

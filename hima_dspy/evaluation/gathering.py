@@ -14,14 +14,14 @@ from hima_dspy.core.fitted import Fitted
 from hima_dspy.core.method import Method
 from hima_dspy.core.text import words
 from hima_dspy.core.trace import Provenance, Trace
-from hima_dspy.evaluation.call_cache import CallCache
-from hima_dspy.evaluation.exports import file_name
 from hima_dspy.evaluation.outcomes import Outcome
-from hima_dspy.evaluation.plan import Planned
+from hima_dspy.evaluation.planning import Planned
+from hima_dspy.evaluation.results.exports import file_name
 from hima_dspy.evaluation.runner import Attempt, unscored_outcome, with_trace
-from hima_dspy.evaluation.sample import Subject
 from hima_dspy.evaluation.study import Progress, Study
+from hima_dspy.evaluation.subjects import Subject
 from hima_dspy.models.readouts.heads import REFITTED
+from hima_dspy.running.call_cache import CallCache
 
 _SUFFIX = ".trace.json"
 

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from hima_dspy.core.errors import HimaError
-from hima_dspy.evaluation.comparison import Comparison
-from hima_dspy.evaluation.exports import result_files, run_files, write_results
+from hima_dspy.evaluation.results.comparison import Comparison
+from hima_dspy.evaluation.results.exports import result_files, run_files, write_results
 from hima_dspy.evaluation.study import Finished, Progress
 
 if TYPE_CHECKING:

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import product
@@ -18,11 +18,10 @@ from hima_dspy.core.interview import Interview
 from hima_dspy.core.phq8 import Item
 from hima_dspy.core.trace import Trace
 from hima_dspy.evaluation.calibrated import calibrated_outcome
-from hima_dspy.evaluation.calls import Call, Ledger, keeping
-from hima_dspy.evaluation.interviewer import VIEWS
-from hima_dspy.evaluation.layers import layer_results
 from hima_dspy.evaluation.outcomes import UNLESS_NONE, Outcome
-from hima_dspy.evaluation.sample import Subject
+from hima_dspy.evaluation.planning import VIEWS
+from hima_dspy.evaluation.subjects import Subject
+from hima_dspy.running.calls import Call, Ledger, keeping
 
 
 @dataclass(frozen=True)
@@ -134,3 +133,27 @@ def _cost(calls: Sequence[Call]) -> dict[str, float | None]:
         "tokens_written": tokens([call.tokens_written for call in calls]),
         "seconds": round(sum(call.seconds for call in calls), 3),
     }
+
+
+def layer_results(trace: Trace, log_text: bool) -> list[dict[str, Any]]:
+    """One entry for each layer: scores, counts and ids, and quotes only with `log_text`."""
+    method = trace.provenance.method
+    grounded = {
+        "units": len(trace.interview.units),
+        "links": dict(Counter(link.item.value for link in trace.links)),
+        "risk_flags": len(trace.risk_flags),
+    }
+    judged = {
+        each.item.value: {"score": each.score, "by": each.owner, "cited": [quote.unit for quote in each.quotes]}
+        for each in trace.provisional
+    }
+    if log_text:
+        grounded["risk_quotes"] = [flag.quote.text for flag in trace.risk_flags]
+        for each in trace.provisional:
+            judged[each.item.value]["quotes"] = [quote.text for quote in each.quotes]
+    verified = {
+        "findings": [f"{finding.item}: {finding.check}" for finding in trace.findings],
+        "changes": [f"{each.item}: {each.before} to {each.after} in {each.stage}" for each in trace.changes],
+        "statuses": {item.value: result.status for item, result in trace.items.items()},
+    }
+    return [grounded, judged, verified if method.audit or method.reconstruct else {}]

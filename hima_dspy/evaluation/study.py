@@ -16,20 +16,19 @@ from hima_dspy.core.errors import UsageError
 from hima_dspy.core.fitted import Fitted, Seen
 from hima_dspy.core.frozen import fingerprint
 from hima_dspy.core.trace import Trace
-from hima_dspy.evaluation import sample
+from hima_dspy.evaluation import subjects as sample
 from hima_dspy.evaluation.calibrated import SUFFIX, calibrated_run, harms, spread_warnings
-from hima_dspy.evaluation.call_cache import CallCache
-from hima_dspy.evaluation.calls import StudyAdapter
-from hima_dspy.evaluation.comparison import Comparison
-from hima_dspy.evaluation.dry_run import estimate_runs
+from hima_dspy.evaluation.dry_run import estimate_runs, prompts_hash
 from hima_dspy.evaluation.experiments import Experiment
-from hima_dspy.evaluation.exports import TraceWriter
 from hima_dspy.evaluation.outcomes import Run
-from hima_dspy.evaluation.plan import THREE_SHOT, Planned, all_prompted
-from hima_dspy.evaluation.preflight import prompts_hash
+from hima_dspy.evaluation.planning import THREE_SHOT, Planned, all_prompted
+from hima_dspy.evaluation.results.comparison import Comparison
+from hima_dspy.evaluation.results.exports import TraceWriter
 from hima_dspy.evaluation.runner import Attempt, Entry, cost_by_role, run_people
 from hima_dspy.evaluation.split_uses import SplitUses
 from hima_dspy.models.adapter import HimaAdapter
+from hima_dspy.running.call_cache import CallCache
+from hima_dspy.running.calls import StudyAdapter
 
 # Called with a stage's name, its steps done, its steps in all, and the attempt just finished, if any.
 Progress = Callable[[str, int, int, Attempt | None], None]

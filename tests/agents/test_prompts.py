@@ -7,7 +7,7 @@ import hima_dspy
 from hima_dspy.agents.prompts import load_prompts
 from hima_dspy.agents.variants import warn_once
 from hima_dspy.core.frozen import fingerprint
-from hima_dspy.evaluation.plan import plan_runs
+from hima_dspy.evaluation.planning import plan_runs
 from tests.support.scripted import ScriptedEngine
 
 

@@ -26,7 +26,7 @@ QUICK = {"features": "totals", "regressors": "ridge", "track": False}
 @pytest.fixture(autouse=True)
 def no_drawing(monkeypatch):
     """Drawing and resampling would be most of the time here."""
-    monkeypatch.setattr("hima_dspy.evaluation.exports.plot_files", lambda _comparison: {})
+    monkeypatch.setattr("hima_dspy.evaluation.results.exports.plot_files", lambda _comparison: {})
     monkeypatch.setattr("hima_dspy.evaluation.metrics.RESAMPLES", 50)
     for name in ("MLFLOW_TRACKING_URI", "MLFLOW_EXPERIMENT_NAME"):
         monkeypatch.delenv(name, raising=False)
@@ -242,7 +242,7 @@ def test_an_optimized_variants_people_count_as_seen(site, calibrate, evaluate, e
     people = [Seen.of(name, answering(said(name, 0, 0)), "table", "cohort.csv") for name in ("train0", "test0")]
     fitted = hima_dspy.load_calibrator(site / "calibrator.json").stored.fitted.model_copy(update={"people": people})
     variant = load_prompts().model_copy(update={"fitted": fitted})
-    for user in ("evaluation.plan", "evaluation.gathering", "agents.prompts"):
+    for user in ("evaluation.planning", "evaluation.gathering", "agents.prompts"):
         monkeypatch.setattr(f"hima_dspy.{user}.load_prompts", lambda _name: variant)
     with pytest.raises(UsageError, match=r"prompt variant 'default' was fitted on 1 of these 4 people \(test0\)"):
         evaluate(calibrator=None)

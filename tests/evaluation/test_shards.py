@@ -10,8 +10,7 @@ from click.testing import CliRunner
 
 import hima_dspy
 from hima_dspy.cli.main import main
-from hima_dspy.evaluation.shard import Shard
-from hima_dspy.evaluation.shard_files import ShardFolder
+from hima_dspy.evaluation.shards import Shard, ShardFolder
 from hima_dspy.evaluation.tracking import spans
 from tests.evaluation.test_tracking import stored, traces_of
 from tests.support.files import ROOT, write

@@ -15,12 +15,12 @@ from hima_dspy.evaluation.api import call_cache, listed, model_loader
 from hima_dspy.evaluation.behaviour.cases import Case, Part, load_suite
 from hima_dspy.evaluation.behaviour.checks import misses
 from hima_dspy.evaluation.behaviour.results import Result, against_targets, rates_by_part
-from hima_dspy.evaluation.calls import Ledger, StudyAdapter
-from hima_dspy.evaluation.plan import plan_runs
-from hima_dspy.evaluation.preflight import check_runs, prompts_hash
+from hima_dspy.evaluation.dry_run import check_runs, prompts_hash
+from hima_dspy.evaluation.planning import plan_runs
 from hima_dspy.evaluation.publishing import open_store
 from hima_dspy.evaluation.runner import predict
 from hima_dspy.evaluation.study import Progress, describe_reading, describe_scorer
+from hima_dspy.running.calls import Ledger, StudyAdapter
 
 FORMAT_VERSION = 1
 # All cases are cached as one person, so that a pair shares the calls it has in common.

@@ -66,6 +66,7 @@ def optimize(
     """
     from hima_dspy.agents.program import HimaProgram
     from hima_dspy.agents.tuning import READOUTS
+    from hima_dspy.evaluation.dry_run import check_runs
     from hima_dspy.evaluation.optimization.budget import Budget
     from hima_dspy.evaluation.optimization.choice import choose_optimizer, choose_roles
     from hima_dspy.evaluation.optimization.job import Job
@@ -74,11 +75,10 @@ def optimize(
     from hima_dspy.evaluation.optimization.readouts import ReadoutJob
     from hima_dspy.evaluation.optimization.report import before_and_after, conclude
     from hima_dspy.evaluation.optimization.variant import Destination, base_files
-    from hima_dspy.evaluation.plan import plan_runs
-    from hima_dspy.evaluation.preflight import check_runs
+    from hima_dspy.evaluation.planning import plan_runs
     from hima_dspy.evaluation.preparing import read_study
     from hima_dspy.evaluation.publishing import open_store
-    from hima_dspy.evaluation.sample import same_people
+    from hima_dspy.evaluation.subjects import same_people
     from hima_dspy.ingest.datasets.loading import load_dataset
     from hima_dspy.models.adapter import HimaAdapter
     from hima_dspy.reading import interview_reader
@@ -193,7 +193,7 @@ def evaluate_optimized(
     from hima_dspy.evaluation.optimization.models import MODEL_OPTIONS, load_models
     from hima_dspy.evaluation.optimization.people import TRAIN
     from hima_dspy.evaluation.optimization.report import before_and_after, conclude
-    from hima_dspy.evaluation.plan import plan_runs
+    from hima_dspy.evaluation.planning import plan_runs
     from hima_dspy.evaluation.publishing import open_store
 
     for name in ("dry_run", "shard", "merge", "experiment", "calibrator"):

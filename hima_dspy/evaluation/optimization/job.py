@@ -12,7 +12,6 @@ from hima_dspy.core.fitted import Fitted, Seen
 from hima_dspy.core.frozen import fingerprint
 from hima_dspy.core.method import Method
 from hima_dspy.core.seam import Answering
-from hima_dspy.evaluation.call_cache import CallCache
 from hima_dspy.evaluation.optimization.budget import Budget
 from hima_dspy.evaluation.optimization.choice import Choice
 from hima_dspy.evaluation.optimization.people import divide
@@ -22,6 +21,7 @@ from hima_dspy.evaluation.optimization.search import Search, run_search
 from hima_dspy.evaluation.optimization.student import BudgetedAdapter, Student, Trials
 from hima_dspy.evaluation.optimization.variant import Destination, variant_files
 from hima_dspy.evaluation.study import Progress
+from hima_dspy.running.call_cache import CallCache
 
 
 @dataclass(frozen=True)

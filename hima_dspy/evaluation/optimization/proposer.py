@@ -14,14 +14,14 @@ from dspy.utils.exceptions import LMError
 from hima_dspy.core.errors import HimaError, ModelError
 from hima_dspy.core.frozen import fingerprint
 from hima_dspy.core.text import ends_sentence, words
-from hima_dspy.evaluation.call_cache import PROPOSALS, CallCache, StoredCall
-from hima_dspy.evaluation.calls import sampling_settings
 from hima_dspy.evaluation.optimization.budget import Budget, Halt
 from hima_dspy.evaluation.optimization.wording import worded
 from hima_dspy.models.adapter import HimaAdapter
 from hima_dspy.models.failures import explain_failure, is_outage
 from hima_dspy.models.generating import send
 from hima_dspy.models.markers import defuse
+from hima_dspy.running.call_cache import PROPOSALS, CallCache, StoredCall
+from hima_dspy.running.calls import sampling_settings
 
 CASES_SHOWN = 3
 EMBEDDED_TOKENS = 96

@@ -11,7 +11,7 @@ from hima_dspy.core.fitted import Fitted, Seen
 from hima_dspy.core.seam import Answering
 from hima_dspy.evaluation.optimization.report import FORMAT_VERSION
 from hima_dspy.evaluation.optimization.variant import Destination, variant_files
-from hima_dspy.evaluation.plan import Planned
+from hima_dspy.evaluation.planning import Planned
 from hima_dspy.evaluation.study import Progress, Study
 from hima_dspy.models.adapter import HimaAdapter
 from hima_dspy.models.readouts.heads import heads_for

@@ -16,12 +16,12 @@ from hima_dspy.core.errors import HimaError, ModelError, UsageError, cause_of
 from hima_dspy.core.frozen import fingerprint
 from hima_dspy.core.interview import Interview
 from hima_dspy.core.trace import Trace
-from hima_dspy.evaluation.call_cache import CallCache
-from hima_dspy.evaluation.calls import Ledger, StudyAdapter, keeping, sampling_settings
 from hima_dspy.evaluation.optimization.budget import Budget, Halt
 from hima_dspy.evaluation.optimization.metric import closeness
 from hima_dspy.models.failures import is_outage
 from hima_dspy.models.slots import usable_demos
+from hima_dspy.running.call_cache import CallCache
+from hima_dspy.running.calls import Ledger, StudyAdapter, keeping, sampling_settings
 
 # After this many failures in a row that no prompt explains, going on would only score good prompts 0.
 MAX_OUTAGES = 3

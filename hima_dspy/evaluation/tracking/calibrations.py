@@ -11,7 +11,7 @@ from mlflow.entities import LoggedModelOutput
 from hima_dspy._version import __version__
 from hima_dspy.calibration.stored import FILE_NAME, StoredCalibrator
 from hima_dspy.evaluation.calibration_results import CROSS_VALIDATED, summary_files
-from hima_dspy.evaluation.plots import run_plots
+from hima_dspy.evaluation.results.plots import run_plots
 from hima_dspy.evaluation.tracking.model_files import MODEL_NAME
 from hima_dspy.evaluation.tracking.recording import log_contents, run_metrics, started_run, without_messages
 from hima_dspy.evaluation.tracking.store import Store

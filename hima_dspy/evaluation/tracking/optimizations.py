@@ -8,8 +8,8 @@ from typing import Any
 
 from hima_dspy.agents.prompts import load_prompts
 from hima_dspy.agents.tuning import HEADS_FILE, TUNING_FILE
+from hima_dspy.evaluation.tracking.prompts import link_tuning
 from hima_dspy.evaluation.tracking.recording import log_contents, started_run
-from hima_dspy.evaluation.tracking.registry import link_tuning
 from hima_dspy.evaluation.tracking.store import Store
 
 FORMAT_VERSION = 1

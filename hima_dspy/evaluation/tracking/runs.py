@@ -7,11 +7,11 @@ from textwrap import fill, indent
 from typing import TYPE_CHECKING
 
 from hima_dspy.core.errors import InputError
-from hima_dspy.evaluation.comparison import Comparison
-from hima_dspy.evaluation.exports import result_files
-from hima_dspy.evaluation.plots import comparison_plots, run_plots
-from hima_dspy.evaluation.predictions import predictions_csv
-from hima_dspy.evaluation.tables import Summary, tables_of
+from hima_dspy.evaluation.results.comparison import Comparison
+from hima_dspy.evaluation.results.exports import result_files
+from hima_dspy.evaluation.results.plots import comparison_plots, run_plots
+from hima_dspy.evaluation.results.predictions import predictions_csv
+from hima_dspy.evaluation.results.tables import Summary, tables_of
 from hima_dspy.evaluation.tracking.recording import (
     FORMAT_TAG,
     FORMAT_VERSION,
@@ -52,7 +52,7 @@ def log_study(
 def _log_study(
     store: Store, comparison: Comparison, finished: Sequence["Finished"], log_text: bool, shards: str | None
 ) -> tuple[str, dict[str, str]]:
-    from hima_dspy.evaluation.tracking.registry import link_prompts
+    from hima_dspy.evaluation.tracking.prompts import link_prompts
     from hima_dspy.evaluation.tracking.spans import log_attempt
 
     summary = without_messages(comparison.summary())

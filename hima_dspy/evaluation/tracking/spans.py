@@ -3,8 +3,8 @@
 from itertools import groupby
 from typing import Any
 
-from hima_dspy.evaluation.calls import Call
 from hima_dspy.evaluation.runner import Attempt
+from hima_dspy.running.calls import Call
 
 LAYERS = ("Layer 1: ground", "Layer 2: score", "Layer 3: verify")
 _LAYER_OF_STAGE = {"Grounding evidence": 0, "Scoring items": 1}

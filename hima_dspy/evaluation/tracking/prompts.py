@@ -5,7 +5,7 @@ from typing import Any
 
 from hima_dspy.agents.prompts import Prompts, readable_yaml
 from hima_dspy.core.frozen import fingerprint
-from hima_dspy.evaluation.plan import Planned
+from hima_dspy.evaluation.planning import Planned
 
 
 def link_prompts(client: Any, run_id: str, planned: Planned, log_text: bool = False) -> None:

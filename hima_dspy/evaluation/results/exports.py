@@ -11,11 +11,11 @@ from urllib.parse import quote
 
 from hima_dspy.core.files import write_private
 from hima_dspy.core.trace import Trace
-from hima_dspy.evaluation.comparison import Comparison
 from hima_dspy.evaluation.earlier_runs import SUMMARY_FILE
-from hima_dspy.evaluation.plots import comparison_plots, run_plots
-from hima_dspy.evaluation.predictions import SUFFIX, predictions_csv
-from hima_dspy.evaluation.tables import Summary, Table, tables_of
+from hima_dspy.evaluation.results.comparison import Comparison
+from hima_dspy.evaluation.results.plots import comparison_plots, run_plots
+from hima_dspy.evaluation.results.predictions import SUFFIX, predictions_csv
+from hima_dspy.evaluation.results.tables import Summary, Table, tables_of
 from hima_dspy.ingest.turn_table import guarded
 
 _LATEX = {

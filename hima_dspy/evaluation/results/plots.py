@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from hima_dspy.core.phq8 import CUT_OFF, MAX_TOTAL, Item
 from hima_dspy.evaluation.outcomes import NOT_STATED, Run
-from hima_dspy.evaluation.tables import HEADINGS, Summary
+from hima_dspy.evaluation.results.tables import HEADINGS, Summary
 
 _BLUE, _GREY = "#2b6cb0", "#718096"
 _COMPARED = {"mae": "lower is better", "pearson_r": "higher is better", "macro_f1": "higher is better"}

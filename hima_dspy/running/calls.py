@@ -15,10 +15,10 @@ from hima_dspy.core.errors import InvalidOutputError
 from hima_dspy.core.frozen import fingerprint
 from hima_dspy.core.seam import FROM_READOUTS, PROBABILITIES, REFUSED, TOKENS
 from hima_dspy.core.trace import ModelInfo
-from hima_dspy.evaluation.call_cache import CallCache, StoredCall
 from hima_dspy.models.adapter import HimaAdapter, current_answering
 from hima_dspy.models.schema import reply_schema, to_outputs
 from hima_dspy.models.slots import Slot, passages, role_wording, slots_of, usable_demos
+from hima_dspy.running.call_cache import CallCache, StoredCall
 
 # A reply that was cut off is never stored, so a higher limit changes none that was.
 _NO_BEARING_ON_REPLY = ("api_key", "max_tokens", "timeout")

@@ -13,10 +13,11 @@ from hima_dspy.agents.baselines.mdagents import MDAgents
 from hima_dspy.agents.program import HimaProgram
 from hima_dspy.agents.prompts import Prompts, load_prompts
 from hima_dspy.agents.role import role_hashes
-from hima_dspy.core.errors import UsageError
+from hima_dspy.core.errors import InputError, UsageError
+from hima_dspy.core.interview import Interview
 from hima_dspy.core.method import BASELINES, Method, method_named
 from hima_dspy.core.trace import ModelInfo
-from hima_dspy.evaluation.interviewer import VIEWS
+from hima_dspy.ingest.units import build_units
 from hima_dspy.models.adapter import HimaAdapter
 
 THREE_SHOT = "three-shot"
@@ -102,3 +103,34 @@ def reference_name(runs: Sequence[Planned], wanted: str | None) -> str:
     if not (name := wanted if wanted in names else next((run.name for run in runs if run.method == wanted), None)):
         raise UsageError(f"--reference must be one of the runs: {', '.join(names)}.")
     return name
+
+
+WITHHELD = "(answer withheld)"
+
+
+def without_interviewer(interview: Interview) -> Interview:
+    """Answers keep their boundaries, and lose their questions."""
+    kept = [index for index, turn in enumerate(interview.turns) if turn.role == "participant"]
+    moved = {old: new for new, old in enumerate(kept)}
+    units = [
+        unit.model_copy(update={"question": "", "topic": "", "turns": tuple(moved[index] for index in unit.turns)})
+        for unit in interview.units
+    ]
+    turns = tuple(interview.turns[index] for index in kept)
+    return Interview(id=interview.id, turns=turns, units=tuple(units), sound=interview.sound)
+
+
+def interviewer_alone(interview: Interview) -> Interview:
+    """Each answer becomes the same placeholder, so that not even its length is left."""
+    if not any(turn.role == "interviewer" for turn in interview.turns):
+        raise InputError("No interviewer speaks, so there is nothing to score without the participant.")
+    spoken = [turn for turn in interview.turns if turn.role != "other"]
+    turns = [
+        turn.model_copy(update={"text": WITHHELD}) if turn.role == "participant" else turn
+        for before, turn in zip([None, *spoken], spoken, strict=False)
+        if not (before and before.role == turn.role == "participant")
+    ]
+    return Interview(id=interview.id, turns=tuple(turns), units=tuple(build_units(turns)))
+
+
+VIEWS = {"hidden": without_interviewer, "alone": interviewer_alone}

@@ -1,0 +1,1 @@
+"""What a study found: its figures, and the tables, plots and files that show them."""

@@ -1,0 +1,1 @@
+"""The one loop that runs a program over interviews, and the record of its model calls."""
