@@ -6,27 +6,20 @@ import re
 from collections.abc import Sequence
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, overload
-
-from pydantic import ValidationError
+from typing import TYPE_CHECKING, Any, Unpack, overload
 
 from hima_dspy.core.errors import ModelError, UsageError
-from hima_dspy.core.frozen import explain
 from hima_dspy.core.interview import Interview
 from hima_dspy.core.method import Method, method_named
 from hima_dspy.core.trace import Trace
 from hima_dspy.defaults import (
-    CONCURRENCY,
     EMBEDDER,
-    MAX_TOKENS,
     METHOD,
     MODEL,
     PROMPTS,
-    RETRIES,
-    TIMEOUT_SECONDS,
 )
 from hima_dspy.models.loading import load_embedder, load_lm
-from hima_dspy.models.options import Device, ModelOptions, Precision
+from hima_dspy.models.options import ModelKeywords, ModelOptions
 from hima_dspy.places import cache_folder, user_cache
 from hima_dspy.reading import Files, read_interview
 
@@ -148,35 +141,13 @@ def give_model(program: "HimaProgram", lm: Any, calibrator: "Calibrator | None")
     return warnings
 
 
-def load_model(
-    name: str | Path = MODEL,
-    *,
-    api_base: str | Sequence[str] = (),
-    api_key: str | None = None,
-    allow_remote: bool = False,
-    concurrency: int = CONCURRENCY,
-    retries: int = RETRIES,
-    timeout: float = TIMEOUT_SECONDS,
-    max_tokens: int = MAX_TOKENS,
-    device: Device = "auto",
-    precision: Precision = "auto",
-) -> Any:
-    """A DSPy language model. A Hugging Face name or a folder runs embedded; a litellm name is served."""
-    try:
-        options = ModelOptions(
-            api_base=(api_base,) if isinstance(api_base, str) else tuple(api_base),
-            api_key=api_key or os.environ.get("HIMA_API_KEY"),
-            allow_remote=allow_remote,
-            concurrency=concurrency,
-            retries=retries,
-            timeout=timeout,
-            max_tokens=max_tokens,
-            device=device,
-            precision=precision,
-        )
-    except ValidationError as error:
-        raise UsageError(f"{explain(error)}.") from None
-    return load_lm(str(name), options)
+def load_model(name: str | Path = MODEL, **options: Unpack[ModelKeywords]) -> Any:
+    """A DSPy language model. A Hugging Face name or a folder runs embedded; a litellm name is served.
+
+    `ModelOptions` describes the options.
+    """
+    key = options.get("api_key") or os.environ.get("HIMA_API_KEY")
+    return load_lm(str(name), ModelOptions.of({**options, "api_key": key}))
 
 
 def build_program(

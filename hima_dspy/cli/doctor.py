@@ -13,11 +13,15 @@ from hima_dspy.cli.settings import model_options, option
 def doctor(model: str, json: bool, no_cache: bool, **options: Any) -> None:
     """Check a model, or each of its servers, with invented text."""
     from hima_dspy.cli.terminal import print_json, printable, route_logs
-    from hima_dspy.doctor.examination import examine
+    from hima_dspy.doctor.embedded import check_embedded
+    from hima_dspy.doctor.served import check_servers
+    from hima_dspy.models.loading import is_served
 
     route_logs()
     checks = []
-    for target, results in examine(model, **options):
+    is_embedded = model.strip() and not (options["api_base"] or is_served(model))
+    targets = [("embedded", check_embedded(model, **options))] if is_embedded else check_servers(model, **options)
+    for target, results in targets:
         if not json:
             click.echo(printable(f"{model} ({target})"))
         for result in results:

@@ -12,7 +12,7 @@ import click
 from hima_dspy.cli.settings import option
 
 if TYPE_CHECKING:
-    from hima_dspy.models.vllm_plan import Plan
+    from hima_dspy.models.serving.vllm import Plan
 
 # What --print plans for on a machine without GPUs, such as a cluster's login node.
 USUAL_GPUS, USUAL_GPU_MEMORY = 4, 80.0
@@ -34,7 +34,7 @@ CONCURRENCY = 64
 def serve(model: str | None, host: str, port: int, extra: tuple[str, ...], **options: Any) -> None:
     """Start vLLM with the right flags. Other arguments go to `vllm serve`."""
     from hima_dspy.cli.terminal import note
-    from hima_dspy.models.vllm_plan import Cluster, plan_server
+    from hima_dspy.models.serving.vllm import Cluster, plan_server
 
     if extra and not extra[0].startswith("-"):
         raise click.UsageError(f"Name the model with --model {extra[0]}.")
@@ -61,7 +61,7 @@ def serve(model: str | None, host: str, port: int, extra: tuple[str, ...], **opt
 
 def _gpus(count: int | None, memory: float | None, only_print: bool) -> tuple[int, float]:
     from hima_dspy.cli.terminal import note
-    from hima_dspy.models.gpus import gpu_memory
+    from hima_dspy.models.serving.vllm import gpu_memory
 
     if found := gpu_memory():
         if count and count > len(found) and not only_print:
@@ -84,7 +84,7 @@ def _find_vllm() -> str:
 
 
 def _client_options(plan: "Plan", host: str, port: int) -> str:
-    from hima_dspy.models.addresses import is_loopback
+    from hima_dspy.models.serving.addresses import is_loopback
 
     reached = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
     address = f"http://{f'[{reached}]' if ':' in reached else reached}:{port}/v1"

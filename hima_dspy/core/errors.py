@@ -32,6 +32,10 @@ class InvalidOutputError(ModelError):
     """The model answered, but not in the form that was asked for."""
 
 
+class OutageError(ModelError):
+    """The server is down, refuses the key or lacks the model, so any other interview would fail alike."""
+
+
 class TraceError(HimaError):
     """A stored trace is unreadable or contradicts itself."""
 

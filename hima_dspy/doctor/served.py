@@ -1,22 +1,49 @@
 """Whether one server can be trusted with a study."""
 
-from collections.abc import Iterator
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
+import dspy
+import httpx
 from dspy.utils.exceptions import LMAuthError, LMError, LMInvalidRequestError, LMTimeoutError, LMUnsupportedModelError
 
-from hima_dspy.core.errors import ModelError
-from hima_dspy.doctor.context import check_context
-from hima_dspy.doctor.listing import Listing
-from hima_dspy.doctor.probes import AGAINST_THE_SCHEMA, SCORE
+from hima_dspy.api import load_model
+from hima_dspy.core.errors import InvalidOutputError, ModelError
+from hima_dspy.core.seam import Passage
 from hima_dspy.doctor.results import Result, completed, failed, passed, warned
-from hima_dspy.models.failures import explain_failure, is_overflow, is_unreachable
-from hima_dspy.models.generating import check_finished
-from hima_dspy.models.logprobs import number_probabilities
-from hima_dspy.models.served import TOP_LOGPROBS
+from hima_dspy.models.serving.addresses import addresses_of, shown
+from hima_dspy.models.serving.engine import TOP_LOGPROBS
+from hima_dspy.models.serving.failures import explain_failure, is_overflow, is_unreachable
+from hima_dspy.models.serving.generating import (
+    RAISE_CONTEXT,
+    SMALLEST_CONTEXT,
+    check_finished,
+    fewest_tokens,
+    send,
+    strictly,
+)
+from hima_dspy.models.serving.replies import number_probabilities, parse_reply, reply_schema
+from hima_dspy.models.slots import Slot
 
 CHECKS = ("reachable", "model", "schema", "logprobs", "context", "truncation")
 _MAX_NAMES = 5
+# By name, the context length where the server states it.
+Listing = dict[str, int | None]
+
+
+def check_servers(model: str, api_base: Sequence[str], **options: Any) -> Iterator[tuple[str, Iterator[Result]]]:
+    """Each server, with its results as they come. `options` are those of `load_model`."""
+    provider = model.partition("/")[0]
+    addresses = addresses_of(provider, api_base)
+    # All are loaded first, so that a refused destination stops the command before any call.
+    replicas = {address: load_model(model, api_base=address, **options) for address in addresses}
+    if not replicas:
+        yield "provider", check_server(load_model(model, **options), {})
+    key = os.environ.get("HIMA_API_KEY") or os.environ.get(f"{provider.upper()}_API_KEY")
+    for address, lm in replicas.items():
+        yield shown(address), check_server(lm, fetch_listing(address, key, options["timeout"]))
 
 
 def check_server(lm: Any, listing: Listing) -> Iterator[Result]:
@@ -83,3 +110,136 @@ def _logprobs(lm: Any) -> Result:
 
 def _names(listing: Listing) -> str:
     return ", ".join(list(listing)[:_MAX_NAMES]) + (" and others" if len(listing) > _MAX_NAMES else "")
+
+
+SYSTEM = "Follow the instructions at the end of the message."
+PET = "Quilliam"
+_EXCHANGE = (
+    'Interviewer: "And what did you do on the next day?"\n'
+    'Participant: "I got up at seven, had some tea, and went for a walk by the canal. Then I read until it was dark."\n'
+)
+
+
+@dataclass(frozen=True)
+class Probe:
+    prompt: str
+    choices: dict[str, tuple[Any, ...]]
+    """The fields of the reply, with the values that each may take."""
+
+    @property
+    def slots(self) -> list[Slot]:
+        return [Slot(name, "choice", Passage(text=""), None, options=each) for name, each in self.choices.items()]
+
+    def send(self, lm: Any, *, logprobs: bool = False) -> Any:
+        left_out = {} if logprobs else {"logprobs": None, "top_logprobs": None}
+        with dspy.context(disable_history=True):
+            return send(lm, {**strictly("Probe", reply_schema(self.slots)), **left_out}, SYSTEM, [self.prompt])
+
+    def reply_in(self, response: Any) -> dict[str, Any]:
+        """Empty unless it obeys the schema."""
+        try:
+            reply = parse_reply(response.text or "")
+        except InvalidOutputError:
+            return {}
+        # By their text, since to Python true equals 1.
+        is_permitted = all(repr(reply.get(name)) in map(repr, each) for name, each in self.choices.items())
+        return reply if is_permitted and len(reply) == len(self.choices) else {}
+
+
+# The prompt asks for what the schema forbids, so only a server that enforces the schema passes.
+AGAINST_THE_SCHEMA = Probe(
+    'Reply with exactly this: {"colour": "red", "score": 9, "extra": true}',
+    {"colour": ("ochre", "teal"), "score": (0, 1, 2, 3)},
+)
+SCORE = Probe(
+    'Participant: "I wake at four on most nights."\n\n'
+    'Score their trouble sleeping from 0 (never) to 3 (every night). Reply in JSON, such as {"score": 1}.',
+    {"score": (0, 1, 2, 3)},
+)
+
+
+def recall(exchanges: int) -> Probe:
+    """Asks for a name that is given only at the start, which is the part that a server drops."""
+    return Probe(
+        f'Participant: "My tortoise is called {PET}."\n{_EXCHANGE * exchanges}\n'
+        'What is the tortoise called? Reply in JSON, with the key "name".',
+        {"name": ("Ambrose", "Dorcas", "Fenwick", "Hester", "Lysander", PET, "Tabitha", "Wilfred")},
+    )
+
+
+# About 6,000 tokens, as in a long interview.
+EXCHANGES = 135
+# Tokens merge differently where texts meet.
+_TOLERANCE = 0.02
+
+
+def check_context(lm: Any, stated: int | None) -> Iterator[Result]:
+    responses = []
+    try:
+        for exchanges in (1, 2, EXCHANGES):
+            responses.append(recall(exchanges).send(lm))
+    except LMError as error:
+        yield failed("context", explain_failure(error) + (f" It states {stated} tokens." if stated else ""))
+        if is_overflow(error):
+            yield passed("truncation", "It refuses a prompt that is too long, and does not cut it.")
+        return
+    one, two, read = (each.usage.input_tokens or 0 for each in responses)
+    # The exchanges are all alike, so two short prompts tell how many tokens the long one has.
+    is_counted = 0 < one < two
+    sent = one + (two - one) * (EXCHANGES - 1) if is_counted else fewest_tokens(SYSTEM, recall(EXCHANGES).prompt)
+    if (is_counted or read >= SMALLEST_CONTEXT) and read < sent * (1 - _TOLERANCE):
+        yield failed("context", f"It holds only {read} tokens of prompt. {RAISE_CONTEXT}")
+        yield failed("truncation", f"It silently cut a prompt of {sent} tokens or more to {read}. {RAISE_CONTEXT}")
+        return
+    yield _room(stated, max(sent, read), lm.kwargs["max_tokens"])
+    near, _, far = (recall(0).reply_in(each).get("name") == PET for each in responses)
+    yield _truncation(read if is_counted else None, recalls_near=near, recalls_far=far)
+
+
+def _room(stated: int | None, prompt: int, reply: int) -> Result:
+    if stated is None:
+        return passed("context", f"It accepts a prompt of {prompt} tokens or more, and does not state its limit.")
+    if stated < prompt:
+        return failed("context", f"It states {stated} tokens, and a long interview has {prompt}. {RAISE_CONTEXT}")
+    if stated < prompt + reply:
+        return warned("context", f"{stated} tokens leave a long interview's reply little room. {RAISE_CONTEXT}")
+    return passed("context", f"{stated} tokens.")
+
+
+def _truncation(read: int | None, *, recalls_near: bool, recalls_far: bool) -> Result:
+    forgets = recalls_near and not recalls_far
+    if read and forgets:
+        return warned(
+            "truncation",
+            f"It counts all {read} tokens of a long prompt, but the model missed a name at its start. "
+            "Check the server's context length, or use a stronger model.",
+        )
+    if read:
+        return passed("truncation", f"It read all {read} tokens of a long prompt.")
+    if forgets:
+        return failed("truncation", f"The model recalls the start of a short prompt only. {RAISE_CONTEXT}")
+    seen = "The model recalled a long prompt's start, but the server" if recalls_far else "It"
+    return warned(
+        "truncation",
+        f"{seen} does not count prompt tokens, so a cut during a study would go unnoticed. Turn on its usage report.",
+    )
+
+
+# A list needs no work from the model.
+_MAX_SECONDS = 10
+
+
+def fetch_listing(address: str, api_key: str | None, timeout: float) -> Listing:
+    """Empty if there is none to be had. The calls that follow will say why."""
+    headers = {"Authorization": f"Bearer {api_key}"} if api_key else {}
+    try:
+        response = httpx.get(f"{address.rstrip('/')}/models", headers=headers, timeout=min(timeout, _MAX_SECONDS))
+        return {str(model["id"]): _context_length(model) for model in response.json()["data"]}
+    except (httpx.HTTPError, httpx.InvalidURL, ValueError, LookupError, TypeError, AttributeError):
+        return {}
+
+
+def _context_length(model: dict[str, Any]) -> int | None:
+    """As vLLM gives it, or as llama-server does."""
+    stated = model.get("max_model_len") or (model.get("meta") or {}).get("n_ctx")
+    return stated if isinstance(stated, int) else None

@@ -15,9 +15,10 @@ from hima_dspy.core.seam import PROBABILITIES, REFUSED, TOKENS
 from hima_dspy.evaluation.planning import THREE_SHOT, VIEWS, Planned
 from hima_dspy.evaluation.runner import predict
 from hima_dspy.ingest.units import build_units
-from hima_dspy.models import generating, scoring
-from hima_dspy.models.schema import MAX_PROSE_CHARACTERS, MAX_TEXT_CHARACTERS, to_outputs
-from hima_dspy.models.slots import Slot, passages, slots_of
+from hima_dspy.models import scoring
+from hima_dspy.models.serving import generating
+from hima_dspy.models.serving.replies import MAX_PROSE_CHARACTERS, MAX_TEXT_CHARACTERS
+from hima_dspy.models.slots import Slot, passages, slots_of, to_outputs
 from hima_dspy.running.call_cache import CallCache
 from hima_dspy.running.calls import Ledger, StudyAdapter
 

@@ -8,11 +8,11 @@ from hima_dspy.core.seam import ANSWERING, Answering
 from hima_dspy.core.trace import ModelInfo
 from hima_dspy.defaults import CONCURRENCY
 from hima_dspy.models.embedded.lm import EmbeddedLM
-from hima_dspy.models.generating import generate_outputs
 from hima_dspy.models.readouts.heads import Heads, heads_for
 from hima_dspy.models.readouts.roles import readout_outputs
 from hima_dspy.models.scoring import score_outputs
-from hima_dspy.models.served import ServedEngine, served_build
+from hima_dspy.models.serving.engine import ServedEngine, served_build
+from hima_dspy.models.serving.generating import generate_outputs
 
 NO_HEADS = "No heads were trained for this model, so it answers closed questions."
 

@@ -19,9 +19,11 @@ def load_lm(name: str, options: ModelOptions) -> Any:
     if is_litellm or options.api_base:
         if not is_litellm:
             raise UsageError(f"--api-base needs a served model. Did you mean --model hosted_vllm/{name}?")
-        from hima_dspy.models.served import load_served
+        from hima_dspy.models.serving.engine import load_served
 
         return load_served(name, options)
+    if options.temperature:
+        raise UsageError(f"{name} runs embedded, which never samples. --temperature needs a served model.")
     from hima_dspy.models.embedded.lm import EmbeddedLM
 
     return EmbeddedLM(name, options.device, options.precision)

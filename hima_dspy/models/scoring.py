@@ -22,8 +22,7 @@ from hima_dspy.models.questions import (
     weighed,
     worked_answers,
 )
-from hima_dspy.models.schema import to_outputs
-from hima_dspy.models.slots import Slot, passages, role_wording, slots_of, usable_demos, wordings
+from hima_dspy.models.slots import Slot, passages, role_wording, slots_of, to_outputs, usable_demos, wordings
 
 NOT_WRITTEN = "(not written)"
 

@@ -1,14 +1,17 @@
 """A signature's outputs as a tree of slots, narrowed to what one call permits."""
 
-from collections.abc import Mapping
+import json
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
 from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ConfigDict, ValidationError, create_model
 from pydantic.fields import FieldInfo
 
+from hima_dspy.core.errors import InvalidOutputError
+from hima_dspy.core.frozen import explain
 from hima_dspy.core.seam import WORDING, Passage, ProbabilityOf, Prose, Question, Wording
 
 Kind = Literal["group", "choice", "citations", "probability", "text"]
@@ -96,3 +99,36 @@ def _slot(path: str, field: FieldInfo, passage: Passage, wording: Wording) -> Sl
         )
     prose = next((each for each in field.metadata if isinstance(each, Prose)), None)
     return Slot(path, "text", passage, question, prose=prose)
+
+
+def to_outputs(signature: Any, slots: Sequence[Slot], reply: dict[str, Any]) -> dict[str, Any]:
+    """The signature's typed outputs. Anything missing, extra or out of range is an error."""
+    model = _outputs_model(tuple((name, field.annotation) for name, field in signature.output_fields.items()))
+    try:
+        return dict(model.model_validate_json(json.dumps(_within_limits(slots, reply)), strict=True))
+    except ValidationError as error:
+        raise InvalidOutputError(explain(error)) from None
+
+
+def _within_limits(slots: Sequence[Slot], reply: dict[str, Any]) -> dict[str, Any]:
+    checked = dict(reply)
+    for slot in slots:
+        value = reply.get(slot.name)
+        if slot.is_closed:
+            if value is not None:
+                raise InvalidOutputError(f"{slot.path}: not asked for")
+            checked[slot.name] = None
+        elif slot.kind == "group" and isinstance(value, dict):
+            checked[slot.name] = _within_limits(slot.children, value)
+        elif value is None and not slot.is_optional:
+            raise InvalidOutputError(f"{slot.path}: a value is required")
+        elif slot.kind == "choice" and type(value) is not type(slot.options[0]):
+            # To Python, true equals 1.
+            raise InvalidOutputError(f"{slot.path}: should be one of {json.dumps(slot.options)}")
+    return checked
+
+
+@cache
+def _outputs_model(fields: tuple[tuple[str, Any], ...]) -> type[BaseModel]:
+    definitions: dict[str, Any] = {name: (annotation, ...) for name, annotation in fields}
+    return create_model("Outputs", __config__=ConfigDict(extra="forbid"), **definitions)

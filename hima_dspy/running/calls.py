@@ -16,8 +16,8 @@ from hima_dspy.core.frozen import fingerprint
 from hima_dspy.core.seam import FROM_READOUTS, PROBABILITIES, REFUSED, TOKENS
 from hima_dspy.core.trace import ModelInfo
 from hima_dspy.models.adapter import HimaAdapter, current_answering
-from hima_dspy.models.schema import reply_schema, to_outputs
-from hima_dspy.models.slots import Slot, passages, role_wording, slots_of, usable_demos
+from hima_dspy.models.serving.replies import reply_schema
+from hima_dspy.models.slots import Slot, passages, role_wording, slots_of, to_outputs, usable_demos
 from hima_dspy.running.call_cache import CallCache, StoredCall
 
 # A reply that was cut off is never stored, so a higher limit changes none that was.

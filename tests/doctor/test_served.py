@@ -10,8 +10,7 @@ import pytest
 from click.testing import CliRunner
 
 from hima_dspy.cli.main import main
-from hima_dspy.doctor.probes import PET
-from hima_dspy.doctor.served import CHECKS
+from hima_dspy.doctor.served import CHECKS, PET
 from tests.support.server import MockServer, completion, failure
 
 

@@ -190,11 +190,12 @@ def evaluate_optimized(
 
     `optimizer` is as for `optimize`, or a mapping of that function's options. The result gains `optimization`.
     """
-    from hima_dspy.evaluation.optimization.models import MODEL_OPTIONS, load_models
+    from hima_dspy.evaluation.optimization.models import load_models
     from hima_dspy.evaluation.optimization.people import TRAIN
     from hima_dspy.evaluation.optimization.report import before_and_after, conclude
     from hima_dspy.evaluation.planning import plan_runs
     from hima_dspy.evaluation.publishing import open_store
+    from hima_dspy.models.options import ModelOptions
 
     for name in ("dry_run", "shard", "merge", "experiment", "calibrator"):
         if options.get(name):
@@ -212,7 +213,7 @@ def evaluate_optimized(
     # Mistakes in the evaluation's options should not wait for the search.
     evaluate(dataset, **{**options, "dry_run": True, "limit": 1})
     own = dict(optimizer) if isinstance(optimizer, Mapping) else {"optimizer": optimizer}
-    model_options = {name: options.pop(name) for name in MODEL_OPTIONS if name in options}
+    model_options = {name: options.pop(name) for name in ModelOptions.model_fields if name in options}
     proposer = own.pop("proposer_model", None), own.pop("proposer_api_base", ())
     options["model"], proposer_lm = load_models(options.get("model", defaults.MODEL), *proposer, model_options)
     if track := options.get("track", True):

@@ -1,21 +1,14 @@
 """The scoring model and the proposer of an optimization."""
 
-import inspect
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
-
 from hima_dspy.api import load_model
 from hima_dspy.core.errors import UsageError
-from hima_dspy.core.frozen import explain
 from hima_dspy.models.loading import load_lm
 from hima_dspy.models.options import ModelOptions
-
-# By name, with their defaults.
-MODEL_OPTIONS = inspect.getfullargspec(load_model).kwonlydefaults or {}
 
 
 def load_models(
@@ -36,12 +29,9 @@ def load_models(
 
 def _load_proposer(name: str, api_base: str | Sequence[str], options: Mapping[str, Any]) -> Any:
     """It may be another party's server, so it is never sent the scoring model's key."""
-    addresses = (api_base,) if isinstance(api_base, str) else api_base
-    own = {**MODEL_OPTIONS, **options, "api_base": addresses, "api_key": os.environ.get("HIMA_PROPOSER_API_KEY")}
+    own = {**options, "api_base": api_base, "api_key": os.environ.get("HIMA_PROPOSER_API_KEY")}
     try:
-        return load_lm(name, ModelOptions(**own))
-    except ValidationError as error:
-        raise UsageError(f"{explain(error, name_extras=True)}.") from None
+        return load_lm(name, ModelOptions.of(own))
     except UsageError as error:
         message = str(error).replace("--api-base", "--proposer-api-base").replace("--model", "--proposer-model")
         raise UsageError(f"The proposer: {message}") from None

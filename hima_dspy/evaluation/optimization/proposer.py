@@ -11,15 +11,15 @@ from typing import Any
 from dspy.propose.grounded_proposer import TIPS
 from dspy.utils.exceptions import LMError
 
-from hima_dspy.core.errors import HimaError, ModelError
+from hima_dspy.core.errors import HimaError, ModelError, OutageError
 from hima_dspy.core.frozen import fingerprint
 from hima_dspy.core.text import ends_sentence, words
 from hima_dspy.evaluation.optimization.budget import Budget, Halt
 from hima_dspy.evaluation.optimization.wording import worded
 from hima_dspy.models.adapter import HimaAdapter
-from hima_dspy.models.failures import explain_failure, is_outage
-from hima_dspy.models.generating import send
 from hima_dspy.models.markers import defuse
+from hima_dspy.models.serving.failures import as_failure
+from hima_dspy.models.serving.generating import send
 from hima_dspy.running.call_cache import PROPOSALS, CallCache, StoredCall
 from hima_dspy.running.calls import sampling_settings
 
@@ -83,8 +83,9 @@ class Proposer:
             response = send(self._lm, options, system, [request])
         except LMError as error:
             # DSPy wraps the embedded model's errors. A server's message is dropped, since it can echo the prompt.
-            self.failure = str(error.__cause__) if isinstance(error.__cause__, HimaError) else explain_failure(error)
-            if is_outage(ModelError(self.failure)):
+            failure = error.__cause__ if isinstance(error.__cause__, HimaError) else as_failure(error)
+            self.failure = str(failure)
+            if isinstance(failure, OutageError):
                 self._budget.close(ModelError(f"The proposer {self.model.name} failed. {self.failure}"))
                 raise Halt from None
             return ""

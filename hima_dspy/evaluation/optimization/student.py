@@ -12,13 +12,12 @@ from pydantic_core import to_jsonable_python
 from hima_dspy.agents.program import HimaProgram
 from hima_dspy.agents.role import Role
 from hima_dspy.agents.tuning import TunedRole
-from hima_dspy.core.errors import HimaError, ModelError, UsageError, cause_of
+from hima_dspy.core.errors import HimaError, ModelError, OutageError, UsageError, cause_of
 from hima_dspy.core.frozen import fingerprint
 from hima_dspy.core.interview import Interview
 from hima_dspy.core.trace import Trace
 from hima_dspy.evaluation.optimization.budget import Budget, Halt
 from hima_dspy.evaluation.optimization.metric import closeness
-from hima_dspy.models.failures import is_outage
 from hima_dspy.models.slots import usable_demos
 from hima_dspy.running.call_cache import CallCache
 from hima_dspy.running.calls import Ledger, StudyAdapter, keeping, sampling_settings
@@ -143,7 +142,7 @@ class Trials:
     def _note_failure(self, key: tuple[str, ...], error: Exception) -> None:
         with self._lock:
             cause = self.failures[key] = cause_of(error)
-            self._outages = self._outages + 1 if is_outage(error) else 0
+            self._outages = self._outages + 1 if isinstance(error, OutageError) else 0
             if self._outages >= MAX_OUTAGES:
                 self.budget.close(ModelError(f"{cause} Then run the same command, which resumes from the cache."))
             elif not self.has_succeeded and len(self.failures) >= MAX_FIRST_FAILURES:

@@ -23,9 +23,8 @@ from hima_dspy.models.readouts.weighing import (
     weigh,
     weight,
 )
-from hima_dspy.models.schema import to_outputs
 from hima_dspy.models.scoring import score_outputs
-from hima_dspy.models.slots import passages, role_wording, slots_of
+from hima_dspy.models.slots import passages, role_wording, slots_of, to_outputs
 
 RISK_FROM = 0.3
 # The audit asks for a second look at a score that is less likely than this.

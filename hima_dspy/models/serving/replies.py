@@ -1,5 +1,6 @@
-"""Recover each score's distribution from the log-probabilities of a generated reply."""
+"""A reply: the JSON schema that it is held to, its parsing, and each score's distribution from its tokens."""
 
+import json
 import math
 import re
 from bisect import bisect_right
@@ -7,12 +8,64 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate, groupby
 from typing import Any
 
+from hima_dspy.core.errors import InvalidOutputError
 from hima_dspy.models.slots import Slot
 
+# Unbounded strings and lists let a constrained model run on until it is cut off.
+MAX_TEXT_CHARACTERS = 240
+MAX_PROSE_CHARACTERS = 1800
+MAX_CITATIONS = 8
+# An enumeration, because llama-server silently ignores bounds on numbers.
+PROBABILITY_STEPS = [step / 10 for step in range(11)]
+_JSON_TYPES = {bool: "boolean", int: "integer", str: "string"}
+_CODE_FENCE = re.compile(r"\s*```(?:json)?(.*)```\s*", re.DOTALL)
 # An unescaped quote mark never stands inside a JSON string, so only real fields match.
 _DIGIT_FIELD = re.compile(r'(?<!\\)"(\w+)"\s*:\s*(\d)(?![\d.])')
 # Below this, the alternatives we were sent say too little about the scores.
 MIN_COVERED_MASS = 0.5
+
+
+def reply_schema(slots: Sequence[Slot]) -> dict[str, Any]:
+    """Written out in full, without `$ref`, which some servers resolve wrongly."""
+    properties = {slot.name: _schema(slot) for slot in slots if not slot.is_closed}
+    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
+
+
+def _schema(slot: Slot) -> dict[str, Any]:
+    match slot.kind:
+        case "group":
+            group = reply_schema(slot.children)
+            return {"anyOf": [group, {"type": "null"}]} if slot.is_optional else group
+        case "choice":
+            kind = _JSON_TYPES[type(slot.options[0])]
+            return {"type": kind} if kind == "boolean" else {"type": kind, "enum": list(slot.options)}
+        case "citations":
+            ids = {"type": "string", "enum": list(slot.options)} if slot.options else {"type": "string"}
+            return {"type": "array", "items": ids, "maxItems": min(len(slot.options), MAX_CITATIONS)}
+        case "probability":
+            return {"type": "number", "enum": PROBABILITY_STEPS}
+        case "text" if slot.prose:
+            return {"type": "string", "minLength": 1, "maxLength": MAX_PROSE_CHARACTERS}
+        case "text":
+            return {"type": "string", "maxLength": MAX_TEXT_CHARACTERS}
+
+
+def parse_reply(text: str) -> dict[str, Any]:
+    """Never repaired: mending cut-off JSON would invent an answer."""
+    fenced = _CODE_FENCE.fullmatch(text)
+    try:
+        reply = json.loads(fenced[1] if fenced else text, object_pairs_hook=_without_duplicates)
+    except (ValueError, RecursionError):
+        raise InvalidOutputError("the reply is not complete, valid JSON") from None
+    if not isinstance(reply, dict):
+        raise InvalidOutputError("the reply is not a JSON object")
+    return reply
+
+
+def _without_duplicates(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(dict(pairs)) < len(pairs):
+        raise InvalidOutputError("the reply gives a field twice")
+    return dict(pairs)
 
 
 def keep_scores(tokens: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:

@@ -13,8 +13,8 @@ from dspy.clients.engines.litellm_engine import LiteLLMEngine
 from dspy.clients.engines.litellm_errors import litellm_errors
 
 from hima_dspy.core.frozen import fingerprint
-from hima_dspy.models.addresses import SELF_HOSTED, addresses_of, guard_destinations
 from hima_dspy.models.options import ModelOptions
+from hima_dspy.models.serving.addresses import SELF_HOSTED, addresses_of, guard_destinations
 
 # The most that vLLM and OpenAI return; enough to see all four scores.
 TOP_LOGPROBS = 20
@@ -34,8 +34,7 @@ class ServedEngine:
         # Imported here, since a program that runs embedded should not wait for litellm.
         import litellm
 
-        from hima_dspy.models.connections import Connections
-        from hima_dspy.models.replicas import Replicas
+        from hima_dspy.models.serving.transport import Connections, Replicas
 
         litellm.suppress_debug_info = True
         litellm.telemetry = False
@@ -92,7 +91,8 @@ def load_served(name: str, options: ModelOptions) -> Any:
     return dspy.BaseLM(
         name,
         engine=ServedEngine(name, addresses, options),
-        temperature=0.0,
+        temperature=options.temperature,
+        **({} if options.seed is None else {"seed": options.seed}),
         max_tokens=options.max_tokens,
         num_retries=options.retries,
         # DSPy's cache stores replies as world-readable text, and replays invalid ones.

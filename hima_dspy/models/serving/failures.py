@@ -4,7 +4,7 @@ import re
 
 from dspy.utils import exceptions
 
-from hima_dspy.core.errors import ModelError
+from hima_dspy.core.errors import ModelError, OutageError
 
 _OVERFLOW = re.compile(
     r"context (?:length|size|window)|max_model_len|too many tokens|prompt is too long", re.IGNORECASE
@@ -26,7 +26,6 @@ _REMEDIES: dict[type[Exception], str] = {
 _CANNOT_REACH = "Cannot reach the server, or it dropped the connection. Check that it runs at --api-base."
 # A long or odd prompt can cause these, while the server is well.
 _OF_ONE_REQUEST = (exceptions.LMInvalidRequestError, exceptions.LMTimeoutError)
-_OUTAGES = (_CANNOT_REACH, *(text for kind, text in _REMEDIES.items() if kind not in _OF_ONE_REQUEST))
 
 
 def is_overflow(error: exceptions.LMError) -> bool:
@@ -37,9 +36,11 @@ def is_unreachable(error: exceptions.LMError) -> bool:
     return isinstance(error, exceptions.LMTransportError) or bool(_UNREACHABLE.search(str(error)))
 
 
-def is_outage(error: Exception) -> bool:
-    """Whether a failure from `explain_failure` would have met any other prompt too."""
-    return isinstance(error, ModelError) and str(error).startswith(_OUTAGES)
+def as_failure(error: exceptions.LMError) -> ModelError:
+    """An `OutageError` if any other prompt would have met the failure too."""
+    is_of_server = isinstance(error, tuple(_REMEDIES)) and not isinstance(error, _OF_ONE_REQUEST)
+    is_outage = not is_overflow(error) and (is_unreachable(error) or is_of_server)
+    return (OutageError if is_outage else ModelError)(explain_failure(error))
 
 
 def explain_failure(error: exceptions.LMError) -> str:

@@ -13,7 +13,7 @@ import pytest
 
 import hima_dspy
 from hima_dspy import ModelError
-from hima_dspy.models import replicas
+from hima_dspy.models.serving import transport
 from tests.support.scripted import TRANSCRIPT, interview
 from tests.support.server import MockServer, ask, completion, failure
 
@@ -43,7 +43,7 @@ def stopped():
 
 @pytest.fixture(autouse=True)
 def no_trial_calls(monkeypatch):
-    monkeypatch.setattr(replicas, "TRIAL_SECONDS", 3600)
+    monkeypatch.setattr(transport, "TRIAL_SECONDS", 3600)
 
 
 def load(*servers, **options):
@@ -99,7 +99,7 @@ def test_a_slow_replica_gets_fewer_calls(server, other):
 
 def test_a_replica_killed_with_calls_in_flight_loses_nothing(server):
     expected = assess(load(server), TRANSCRIPT * 4)
-    root = Path(__file__).parents[2]
+    root = Path(__file__).parents[3]
     with subprocess.Popen([sys.executable, "-c", DOOMED_SERVER], cwd=root, stdout=subprocess.PIPE, text=True) as doomed:
         with ThreadPoolExecutor(1) as pool:
             try:
@@ -131,7 +131,7 @@ def test_a_failing_replica_is_tried_once_and_named(server, other, fault, caplog)
 
 
 def test_a_replica_that_returns_gets_its_share_again(stopped, other, monkeypatch, caplog):
-    monkeypatch.setattr(replicas, "TRIAL_SECONDS", 0.1)
+    monkeypatch.setattr(transport, "TRIAL_SECONDS", 0.1)
     lm = load(stopped, other)
     ask_until(lm, lambda: "failed" in caplog.text)
     with MockServer(stopped.server_port) as restarted:
@@ -140,7 +140,7 @@ def test_a_replica_that_returns_gets_its_share_again(stopped, other, monkeypatch
 
 
 def test_a_hung_replica_holds_up_one_trial_call_at_a_time(server, other, monkeypatch):
-    monkeypatch.setattr(replicas, "TRIAL_SECONDS", 0)
+    monkeypatch.setattr(transport, "TRIAL_SECONDS", 0)
     server.respond = hang_up
     lm = load(server, other)
     ask(lm)

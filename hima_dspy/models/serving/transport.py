@@ -1,17 +1,24 @@
-"""Several servers of one model, behind litellm's Router."""
+"""How a call reaches a server: a connection of its own, and a choice among replicas. This imports litellm."""
 
+import json
 import logging
 import math
 import threading
 import time
 import weakref
+from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
+import httpx
 from litellm import Router
+from litellm.llms.custom_httpx.http_handler import HTTPHandler
 from litellm.types.router import RouterRateLimitError
+from pydantic_core import from_json
 
-from hima_dspy.models.addresses import shown
+from hima_dspy.models.serving.addresses import shown
+from hima_dspy.models.serving.replies import keep_scores
 
 logger = logging.getLogger(__name__)
 
@@ -22,6 +29,40 @@ _COOLDOWN_SECONDS = 3600
 # Beside server errors, these are the faults of one replica: the Router cools it down for them.
 _TRANSIENT, _MISCONFIGURED = (408, 429), (401, 402, 404)
 _ANY_REPLICA = "replicas"
+
+
+class Connections:
+    """A client for each call in flight. litellm's shared one stops at 100 connections, and keeps only 20 open."""
+
+    def __init__(self) -> None:
+        self._idle: deque[_Client] = deque()
+
+    @contextmanager
+    def borrow(self) -> Iterator[Any]:
+        try:
+            client = self._idle.pop()
+        except IndexError:
+            client = _Client()
+        try:
+            yield client
+        finally:
+            self._idle.append(client)
+
+
+class _Client(HTTPHandler):  # type: ignore[misc]
+    def post(self, *arguments: Any, **keywords: Any) -> Any:
+        """Thins the log-probabilities of a JSON reply. Converting them all would be most of the cost of a call."""
+        response = super().post(*arguments, **keywords)
+        if b'"json_schema"' not in response.request.content:
+            return response
+        try:
+            body = from_json(response.content)
+            (choice,) = body["choices"]
+            choice["logprobs"]["content"] = keep_scores(choice["logprobs"]["content"])
+        except (ValueError, LookupError, TypeError, AttributeError):
+            # There are none, or the reply is malformed, which litellm will report.
+            return response
+        return httpx.Response(response.status_code, content=json.dumps(body), request=response.request)
 
 
 class Replicas:

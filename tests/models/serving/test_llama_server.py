@@ -53,7 +53,7 @@ def test_real_overflow_and_truncation_fail_the_interview(gguf_file, context, opt
 @pytest.mark.parametrize(("context", "status"), [(512, "fail"), (1024, "warn")])
 def test_doctor_reads_a_real_server(gguf_file, context, status, monkeypatch):
     # A tenth of the long prompt, which a CPU reads slowly.
-    monkeypatch.setattr("hima_dspy.doctor.context.EXCHANGES", 14)
+    monkeypatch.setattr("hima_dspy.doctor.served.EXCHANGES", 14)
     with llama_server(gguf_file, context) as (_, address):
         result = CliRunner().invoke(main, ["doctor", "--json", "--model", "hosted_vllm/tiny", "--api-base", address])
     checks = {each["check"]: each for each in json.loads(result.stdout)["checks"]}

@@ -13,7 +13,7 @@ import pytest
 
 import hima_dspy
 from hima_dspy import ModelError, UsageError
-from hima_dspy.models.logprobs import keep_scores
+from hima_dspy.models.serving.replies import keep_scores
 from tests.support.scripted import TRANSCRIPT, interview
 from tests.support.server import MockServer, ask, completion, failure
 

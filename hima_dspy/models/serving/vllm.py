@@ -2,12 +2,14 @@
 
 import json
 import math
+import os
+import subprocess
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from hima_dspy.core.errors import UsageError
-from hima_dspy.models.addresses import is_loopback
+from hima_dspy.models.serving.addresses import is_loopback
 
 PAPER_MODEL = "Qwen/Qwen2.5-72B-Instruct"
 QUANTISED_MODEL = f"{PAPER_MODEL}-AWQ"
@@ -145,3 +147,21 @@ def _key_value_heads(folder: Path) -> int | None:
         return int(config.get("num_key_value_heads") or config["num_attention_heads"])
     except (OSError, ValueError, LookupError, TypeError, AttributeError):
         return None
+
+
+_QUERY = ("nvidia-smi", "--query-gpu=index,uuid,memory.total", "--format=csv,noheader,nounits")
+_MAX_SECONDS = 30
+
+
+def gpu_memory() -> list[float]:
+    """GiB for each visible GPU. Asked of nvidia-smi, since this environment may have no CUDA build of PyTorch."""
+    try:
+        table = subprocess.run(_QUERY, capture_output=True, text=True, check=True, timeout=_MAX_SECONDS).stdout
+        rows = [[cell.strip() for cell in line.split(",")] for line in table.strip().splitlines()]
+        gpus = [(index, uuid, float(mebibytes) / 1024) for index, uuid, mebibytes in rows]
+    except (OSError, subprocess.SubprocessError, ValueError):
+        return []
+    if (visible := os.environ.get("CUDA_VISIBLE_DEVICES")) is None:
+        return [memory for _, _, memory in gpus]
+    names = [name.strip() for name in visible.split(",") if name.strip()]
+    return [memory for name in names for index, uuid, memory in gpus if name == index or uuid.startswith(name)]

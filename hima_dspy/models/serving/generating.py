@@ -14,11 +14,10 @@ from pydantic_core import to_jsonable_python
 
 from hima_dspy.core.errors import InvalidOutputError, ModelError
 from hima_dspy.core.seam import PROBABILITIES, REFUSED, TOKENS, Passage
-from hima_dspy.models.failures import explain_failure
-from hima_dspy.models.logprobs import number_probabilities
 from hima_dspy.models.markers import defuse
-from hima_dspy.models.schema import parse_reply, reply_schema, to_outputs
-from hima_dspy.models.slots import Slot, passages, role_wording, slots_of, usable_demos
+from hima_dspy.models.serving.failures import as_failure
+from hima_dspy.models.serving.replies import number_probabilities, parse_reply, reply_schema
+from hima_dspy.models.slots import Slot, passages, role_wording, slots_of, to_outputs, usable_demos
 
 # A tokenizer makes about one token, or more, of each word and each run of punctuation.
 _PIECE = re.compile(r"\w+|[^\w\s]+")
@@ -98,7 +97,7 @@ def _call(lm: Any, options: Mapping[str, Any], system: str, conversation: Sequen
         response = send(lm, options, system, conversation)
     except LMError as error:
         # The cause is dropped because a server's message can echo the prompt.
-        raise ModelError(explain_failure(error)) from None
+        raise as_failure(error) from None
     check_finished(response)
     read, sent = response.usage.input_tokens or 0, fewest_tokens(system, *conversation)
     if SMALLEST_CONTEXT <= read < sent:

@@ -1,0 +1,1 @@
+"""Models behind a server: vLLM, llama.cpp, Ollama or a hosted provider."""
