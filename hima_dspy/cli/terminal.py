@@ -4,15 +4,27 @@ import json
 import logging
 import re
 import sys
-from collections.abc import Callable, Iterator
+import time
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from datetime import timedelta
+from typing import TYPE_CHECKING
 
 import click
+from rich import box
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
+from rich.table import Table as RichTable
+from rich.text import Text
 
 from hima_dspy.core.errors import HimaError, UsageError
 
+if TYPE_CHECKING:
+    from hima_dspy.evaluation.results.tables import Summary, Table
+    from hima_dspy.evaluation.runner import Attempt
+
+LOG_EVERY_SECONDS = 30
+MAX_IDS_SHOWN = 20
 # Wide enough for a quote when output goes to a file or a pipe.
 PIPED_WIDTH = 110
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
@@ -83,3 +95,83 @@ def progress_display(name: str) -> Iterator[Callable[[str, int, int], None]]:
         yield lambda stage, done, steps: bar.update(
             task, description=f"{printable(name)}: {stage}", completed=min(done, steps - 1), total=steps
         )
+
+
+@contextmanager
+def study_progress() -> Iterator[Callable[[str, int, int, "Attempt | None"], None]]:
+    """A bar on a terminal; in a log, a line now and then. Each failure is reported when it happens."""
+    columns = [TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn()]
+    bar = Progress(
+        *columns,
+        TextColumn("{task.fields[left]}"),
+        console=console(stderr=True),
+        transient=True,
+        disable=not sys.stderr.isatty(),
+    )
+    task = bar.add_task("Starting", total=None, left="")
+    pace, reported = _Pace(), set()
+
+    def show(stage: str, done: int, steps: int, attempt: "Attempt | None") -> None:
+        if attempt and (failure := (attempt.outcome.id, attempt.outcome.error))[1] and failure not in reported:
+            reported.add(failure)
+            note(f"Error: {stage}, {': '.join(failure)}")
+        left = pace.time_left(
+            stage, steps - done, is_work=not attempt or any(not call.is_replayed for call in attempt.calls)
+        )
+        bar.update(task, description=printable(stage), completed=done, total=steps, left=left)
+        if bar.disable and pace.is_line_due(done in (0, steps)):
+            note(f"{stage}: {done}/{steps} {left}".strip() if steps else stage)
+
+    with bar:
+        yield show
+
+
+class _Pace:
+    def __init__(self) -> None:
+        self._stage, self._worked = "", 0
+        self._started = self._logged = time.monotonic()
+
+    def time_left(self, stage: str, remaining: int, *, is_work: bool) -> str:
+        """People replayed from the cache take no time, and would make the rest look quick."""
+        if stage != self._stage:
+            self._stage, self._worked, self._started = stage, 0, time.monotonic()
+        else:
+            self._worked += is_work
+        if not (self._worked and remaining):
+            return ""
+        return f"{timedelta(seconds=round((time.monotonic() - self._started) / self._worked * remaining))} left"
+
+    def is_line_due(self, is_milestone: bool) -> bool:
+        is_due = is_milestone or time.monotonic() - self._logged >= LOG_EVERY_SECONDS
+        self._logged = time.monotonic() if is_due else self._logged
+        return is_due
+
+
+def note_flags_and_run(flagged: Sequence[str], tracked: "Summary | None") -> None:
+    if flagged:
+        people = some_ids(list(dict.fromkeys(flagged)))
+        note(f"Risk flags were raised for {people}. 'evaluate --save-traces' shows the words.")
+    if tracked:
+        note(f"Logged as MLflow run {tracked['run_id']}. To see it: mlflow ui --backend-store-uri {tracked['uri']}")
+
+
+def draw(table: "Table") -> None:
+    drawn = RichTable(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True, show_edge=False)
+    for index, heading in enumerate(table.header):
+        is_text = index < table.text_columns
+        # A narrow terminal wraps names, and never shortens a figure.
+        width = None if is_text else max(map(len, [*heading.split(), *(row[index] for row in table.rows)]))
+        drawn.add_column(heading, justify="left" if is_text else "right", overflow="fold", min_width=width)
+    for row in table.rows:
+        drawn.add_row(*(Text(printable(cell)) for cell in row))
+    out = console()
+    out.print(printable(table.title), style="bold")
+    # A file or a pipe has no edge to wrap at.
+    drawn.width = None if out.is_terminal else out.measure(drawn, options=out.options.update_width(10_000)).maximum
+    out.print(drawn, crop=False)
+    out.print(printable(table.note), style="dim", end="\n\n")
+
+
+def some_ids(ids: Sequence[str]) -> str:
+    hidden = len(ids) - MAX_IDS_SHOWN
+    return ", ".join(ids[:MAX_IDS_SHOWN]) + (f" and {hidden} more" if hidden > 0 else "")

@@ -7,6 +7,7 @@ from pydantic import Field
 from hima_dspy.core.frozen import Frozen
 
 Level = Literal["low", "moderate", "high", "not measured"]
+SoundUse = Literal["auto", "pair", "transcribe", "ignore"]
 Band = Literal[0, 1, 2]
 _BAND_WORDS = {0: "no or mild depression", 1: "moderate depression", 2: "severe depression"}
 

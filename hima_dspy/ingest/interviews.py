@@ -6,10 +6,11 @@ from dataclasses import dataclass, replace
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 from hima_dspy.core.errors import InputError
 from hima_dspy.core.interview import Interview
+from hima_dspy.core.sound import SoundUse
 from hima_dspy.ingest.audio.files import has_sound_suffix
 from hima_dspy.ingest.datasets.archives import is_archive
 from hima_dspy.ingest.datasets.layout import corpus_audio
@@ -25,9 +26,6 @@ from hima_dspy.ingest.speech import Transcript
 if TYPE_CHECKING:
     from hima_dspy.ingest.audio.hearing import Models, Progress
     from hima_dspy.ingest.audio.recording import Recording
-
-
-SoundUse = Literal["auto", "pair", "transcribe", "ignore"]
 
 
 class _OtherRecordingError(InputError):

@@ -5,18 +5,17 @@ import json
 import pytest
 from click.testing import CliRunner
 
-from hima_dspy.benchmark import agreement, length
-from hima_dspy.benchmark.figures import Figure
-from hima_dspy.benchmark.interviews import short_interview
-from hima_dspy.cli import benchmarking
-from hima_dspy.cli.main import main
+from benchmarks import __main__ as benchmarking
+from benchmarks import agreement, length
+from benchmarks.figures import Figure
+from benchmarks.interviews import short_interview
 from hima_dspy.core.errors import ModelError
 from tests.models.test_scoring import FINDS_SLEEP, GATE, SLEEP, ScriptedReader
 from tests.support.scripted import interview
 
 
 def run(*arguments):
-    return CliRunner().invoke(main, ["benchmark", *map(str, arguments)])
+    return CliRunner().invoke(benchmarking.benchmark, list(map(str, arguments)))
 
 
 def values(figures):
@@ -24,7 +23,7 @@ def values(figures):
 
 
 def test_speed_with_a_tiny_model(tiny_folder, tmp_path, monkeypatch):
-    monkeypatch.setattr("hima_dspy.benchmark.speed.REPEATS", 1)
+    monkeypatch.setattr("benchmarks.speed.REPEATS", 1)
     (tmp_path / "p01.txt").write_text(SLEEP)
     result = run("p01.txt", "--parts", "speed", "--model", tiny_folder, "--json")
     assert result.exit_code == 0, result.output
@@ -42,7 +41,7 @@ def gate_drops_noon(monkeypatch):
     rules = [(GATE, "^noon", 0.0), ("their own sleep", 0.9), ("have had sleep problems", 0.9), *scores]
     lm = ScriptedReader(*rules)
     monkeypatch.setattr(agreement, "in_own_process", lambda work, *arguments: work(*arguments))
-    for module in ("hima_dspy.benchmark.agreement", "hima_dspy.api"):
+    for module in ("benchmarks.agreement", "hima_dspy.api"):
         monkeypatch.setattr(f"{module}.load_model", lambda *_, **__: lm)
 
 

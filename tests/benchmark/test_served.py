@@ -4,11 +4,11 @@ from itertools import takewhile
 import pytest
 
 import hima_dspy
-from hima_dspy.benchmark.mock_interviews import exchanges_of, mark_of
-from hima_dspy.benchmark.mock_replies import reply_text
-from hima_dspy.benchmark.mock_server import MockServer
-from hima_dspy.benchmark.prefix_cache import PrefixCache, block_hashes
-from hima_dspy.benchmark.served import measure_served
+from benchmarks.mock_interviews import exchanges_of, mark_of
+from benchmarks.mock_replies import reply_text
+from benchmarks.mock_server import MockServer
+from benchmarks.prefix_cache import PrefixCache, block_hashes
+from benchmarks.served import measure_served
 from tests.support.scripted import ROLES, ScriptedEngine, interview
 
 

@@ -9,8 +9,8 @@ import pytest
 from click.testing import CliRunner
 
 from hima_dspy import InputError, Item, Trace, forget
+from hima_dspy.cli.commands.report import report
 from hima_dspy.cli.display import show_result, show_turns
-from hima_dspy.cli.review import report
 from hima_dspy.core.evidence import Quote
 from hima_dspy.core.notes import NOT_SAID, without_misquotes
 from hima_dspy.report.folder import Folder

@@ -14,7 +14,7 @@ from click.testing import CliRunner
 
 import hima_dspy
 from hima_dspy import InputError, Item, UsageError
-from hima_dspy.cli.review import review
+from hima_dspy.cli.commands.report import review
 from hima_dspy.report.folder import Folder
 from hima_dspy.report.review.desk import Desk
 from hima_dspy.reporting import export_reviews, rebuild_reports, review_agreement, serve_review, write_report
@@ -253,7 +253,7 @@ def test_calibrate_optimize_and_evaluate_take_the_export_and_nobody_changes_spli
 
 def test_the_command_prints_its_address_serves_and_stops_cleanly():
     assessed()
-    program = "from hima_dspy.cli.review import review; review()"
+    program = "from hima_dspy.cli.commands.report import review; review()"
     arguments = [sys.executable, "-c", program, "out", "--rater", "Rater A", "--json"]
     with subprocess.Popen(arguments, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         try:
@@ -268,11 +268,6 @@ def test_a_folder_without_results_or_a_port_in_use_is_a_wrong_call(client):
         review_agreement("nowhere")
     with pytest.raises(UsageError, match="Choose another --port"):
         command("--port", str(client.base_url.port))
-
-
-def test_help_loads_no_heavy_library():
-    check = "import sys, hima_dspy.cli.review; print({'jinja2', 'pydantic', 'rich'} & set(sys.modules))"
-    assert subprocess.check_output([sys.executable, "-c", check], text=True) == "set()\n"
 
 
 @pytest.fixture

@@ -129,8 +129,8 @@ def holding(ran, text):
     return {name for name, file in ran.files.items() if text.encode() in file.read_bytes()}
 
 
-def test_every_command_but_the_benchmark_runs_with_no_network(ran):
-    assert {arguments[0] for arguments in ran.planned.values()} == set(main.commands) - {"benchmark"}
+def test_every_command_runs_with_no_network(ran):
+    assert {arguments[0] for arguments in ran.planned.values()} == set(main.commands)
     assert {name: each for name, each in ran.results.items() if bool(each["status"]) != (name in FAILING)} == {}
     assert not [name for name, each in ran.results.items() if "Traceback" in each["stderr"]]
     assert ran.refused == ["guard.invalid"]

@@ -6,12 +6,11 @@ from pathlib import Path
 from typing import Literal
 
 from hima_dspy.core.errors import UsageError
-from hima_dspy.core.phq8 import Item
+from hima_dspy.core.phq8 import GoldRule, Item
 from hima_dspy.ingest.datasets.splits import USUAL_SPLITS, split_name
 from hima_dspy.ingest.sources import Source
 from hima_dspy.ingest.speech import Transcript
 
-GoldRule = Literal["total", "flag"]
 Questionnaire = Literal["PHQ-8", "PHQ-9"]
 ProblemKind = Literal["unreadable", "conflict", "repair", "note"]
 

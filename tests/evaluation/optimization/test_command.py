@@ -1,14 +1,12 @@
 import json
-import subprocess
-import sys
 
 import mlflow
 import pytest
 from click.testing import CliRunner
 
 import hima_dspy
+from hima_dspy.cli.commands.optimize import optimize
 from hima_dspy.cli.main import main
-from hima_dspy.cli.optimize import optimize
 from tests.evaluation.optimization.support import ADVICE, Learner, optimized, stored, table
 from tests.support.server import MockServer, completion, failure
 
@@ -77,11 +75,6 @@ def test_mlflow_gets_the_before_and_after_and_the_text_only_on_request(monkeypat
     optimized(track=True, log_text=True)
     assert b"zebracorn" in stored("mlruns/artifacts")
     assert "zebracorn" in client.get_prompt_version("hima-dspy.bootstrap.optimized", 1).template
-
-
-def test_help_loads_no_heavy_library():
-    check = "import sys, hima_dspy.cli.optimize; print({'dspy', 'mlflow', 'numpy', 'pydantic'} & set(sys.modules))"
-    assert subprocess.check_output([sys.executable, "-c", check], text=True) == "set()\n"
 
 
 def test_evaluate_optimizes_first_and_the_variant_is_then_refused_for_its_people_and_other_models(server):

@@ -2,7 +2,7 @@ import json
 from dataclasses import replace
 from pathlib import Path
 
-from hima_dspy.cli.audit import run_audit
+from hima_dspy.cli.commands.data import data
 from tests.support.corpora import (
     build_daic_woz,
     build_e_daic,
@@ -17,7 +17,7 @@ PAGE_LINES = 45
 
 def audit(capsys, path, *, gold_rule="total", json=False):
     try:
-        run_audit(Path(path), gold_rule=gold_rule, json=json)
+        data.callback(Path(path), gold_rule=gold_rule, json=json)
         status = 0
     except SystemExit as exit_:
         status = exit_.code

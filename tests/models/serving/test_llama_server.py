@@ -8,8 +8,8 @@ import pytest
 from click.testing import CliRunner
 
 import hima_dspy
-from hima_dspy.benchmark import llama
-from hima_dspy.benchmark.llama_server import llama_server
+from benchmarks import llama
+from benchmarks.llama_server import llama_server
 from hima_dspy.cli.main import main
 from tests.support.gguf_export import export_gguf
 from tests.support.scripted import interview

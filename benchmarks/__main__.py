@@ -2,25 +2,55 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 import click
 from rich.table import Table
 
-from hima_dspy.benchmark.agreement import measure_accuracy, measure_agreement
-from hima_dspy.benchmark.figures import Figure
-from hima_dspy.benchmark.length import measure_length
-from hima_dspy.benchmark.llama import measure_llama
-from hima_dspy.benchmark.llama_server import find_llama_server
-from hima_dspy.benchmark.machine import describe_machine
-from hima_dspy.benchmark.processes import in_own_process
-from hima_dspy.benchmark.served import measure_served
-from hima_dspy.benchmark.speed import measure_speed
+from benchmarks.agreement import measure_accuracy, measure_agreement
+from benchmarks.figures import Figure
+from benchmarks.length import measure_length
+from benchmarks.llama import measure_llama
+from benchmarks.llama_server import find_llama_server
+from benchmarks.machine import describe_machine
+from benchmarks.processes import in_own_process
+from benchmarks.served import measure_served
+from benchmarks.speed import measure_speed
+from hima_dspy import defaults
+from hima_dspy.cli.options import option
 from hima_dspy.cli.terminal import console, note, print_json, printable, route_logs
 from hima_dspy.core.errors import HimaError, InputError, UsageError
 from hima_dspy.core.interview import Interview
 from hima_dspy.ingest.sources import find_sources
 from hima_dspy.models.loading import is_served
 from hima_dspy.reading import demo_interview, read_interview
+
+PARTS = ("speed", "length", "agreement", "served", "llama", "accuracy")
+_EXISTING = click.Path(exists=True, path_type=Path, resolve_path=True)
+
+
+@click.command()
+@click.argument("inputs", metavar="[INPUT]...", nargs=-1, type=click.Path(readable=False, path_type=Path))
+@option("--parts", f"Any of {', '.join(PARTS)}.  [default: all that have their input]", metavar="A,B")
+@option("--model", "The embedded model's name or folder.", default=defaults.MODEL)
+@option("--gguf", "For llama: the same model as a GGUF file.", metavar="FILE", type=_EXISTING)
+@option("--dataset", "For accuracy: a labelled data set.", metavar="DATASET", type=_EXISTING)
+@option("--split", "For accuracy: the people to score.", metavar="NAME")
+@option("--json", "Print one JSON object.", is_flag=True)
+def benchmark(inputs: tuple[Path, ...], parts: str | None, **options: Any) -> None:
+    """Measure speed and memory beside the baselines.
+
+    The first interview is timed, and all count towards agreement. Without INPUT, the demo is used.
+    """
+    needs = {"llama": "gguf", "accuracy": "dataset"}
+    possible = [part for part in PARTS if part not in needs or options[needs[part]]]
+    chosen = list(dict.fromkeys(part.strip() for part in parts.split(","))) if parts else possible
+    for part in chosen:
+        if part not in PARTS:
+            raise click.UsageError(f"There is no part '{part}'. Use any of: {', '.join(PARTS)}.")
+        if part not in possible:
+            raise click.UsageError(f"The {part} part needs --{needs[part]}.")
+    run_benchmark(inputs, chosen, **options)
 
 
 def run_benchmark(
@@ -102,3 +132,7 @@ def _amount(value: float, unit: str) -> str:
     if unit == "%":
         return f"{value:.1%}"
     return f"{value:,.0f} {unit}".strip() if abs(value) >= 100 else f"{value:.3g} {unit}".strip()
+
+
+if __name__ == "__main__":
+    benchmark()

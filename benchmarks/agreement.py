@@ -6,10 +6,10 @@ from pathlib import Path
 from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
+from benchmarks.figures import Figure
+from benchmarks.processes import in_own_process
 from hima_dspy import defaults
 from hima_dspy.api import assess, load_model
-from hima_dspy.benchmark.figures import Figure
-from hima_dspy.benchmark.processes import in_own_process
 from hima_dspy.core.errors import HimaError
 from hima_dspy.core.interview import Interview
 from hima_dspy.evaluation.api import evaluate

@@ -7,6 +7,8 @@ from typing import Any
 
 import click
 
+from hima_dspy.cli.terminal import note, print_json, printable
+
 _REMEDIES = {
     "calibrator": "It holds their id, and weights that their data shaped. Delete it, and calibrate again.",
     "prompt variant": "IT MAY QUOTE THEM. Delete it, and optimize again.",
@@ -30,7 +32,6 @@ def forget(
     It looks under the working folder, in each DIR, and wherever hima-dspy has written, in any study. Your original
     transcripts, recordings and label tables are never touched.
     """
-    from hima_dspy.cli.terminal import note, print_json
     from hima_dspy.erasure import api
 
     if sys.stdin.isatty() and not (list_only or is_confirmed):
@@ -49,8 +50,6 @@ def forget(
 
 
 def _show(result: Mapping[str, Any], *, to_stderr: bool = False) -> None:
-    from hima_dspy.cli.terminal import printable
-
     deleted, edited = ("Would delete", "Would edit") if result["dry_run"] else ("Deleted", "Edited")
     lines = [*(f"{deleted} {each}" for each in result["deleted"]), *(f"{edited} {each}" for each in result["edited"])]
     lines = lines or [f"Found nothing of '{result['id']}' to erase. Ids must match exactly, letter case too."]

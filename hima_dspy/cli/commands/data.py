@@ -1,23 +1,26 @@
-"""What `data` prints: one page, however many people there are."""
+"""The `data` command: one page, however many people there are."""
 
 import sys
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
-from typing import cast
+from typing import TYPE_CHECKING
 
+import click
 from rich import box
 from rich.console import Console
 from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
+from hima_dspy.cli.options import dataset, gold_rule, option
 from hima_dspy.cli.terminal import console, note, print_json, printable
 from hima_dspy.core.errors import InputError
-from hima_dspy.core.phq8 import CUT_OFF
-from hima_dspy.ingest.datasets.audit import Audit, audit_dataset
-from hima_dspy.ingest.datasets.loading import load_dataset
-from hima_dspy.ingest.datasets.records import Dataset, GoldRule, Problem, ProblemKind
+from hima_dspy.core.phq8 import CUT_OFF, GoldRule
+
+if TYPE_CHECKING:
+    from hima_dspy.ingest.datasets.audit import Audit
+    from hima_dspy.ingest.datasets.records import Dataset, Problem
 
 MAX_GROUPS_PER_SECTION = 8
 MAX_IDS_PER_GROUP = 6
@@ -27,18 +30,20 @@ _KINDS = {
     "table": "Table",
     "invented": "The sample (invented, model-labelled)",
 }
-_SECTIONS: dict[ProblemKind, str] = {
-    "unreadable": "Unreadable",
-    "conflict": "Conflicts",
-    "repair": "Repairs",
-    "note": "Notes",
-}
+_SECTIONS = {"unreadable": "Unreadable", "conflict": "Conflicts", "repair": "Repairs", "note": "Notes"}
 
 
-def run_audit(dataset: Path, *, gold_rule: str, json: bool) -> None:
-    """Exits with 1 if the data set cannot be opened, or anyone in it cannot be read."""
+@click.command()
+@dataset
+@gold_rule
+@option("--json", "Print one JSON object.", is_flag=True)
+def data(dataset: Path, gold_rule: GoldRule, json: bool) -> None:
+    """Audit DAIC-WOZ, E-DAIC or a table of people. No model is used."""
+    from hima_dspy.ingest.datasets.audit import audit_dataset
+    from hima_dspy.ingest.datasets.loading import load_dataset
+
     try:
-        audit = audit_dataset(load_dataset(dataset, gold_rule=cast(GoldRule, gold_rule)))
+        audit = audit_dataset(load_dataset(dataset, gold_rule=gold_rule))
     except InputError as error:
         note(f"Error: {error}")
         sys.exit(1)
@@ -50,7 +55,7 @@ def run_audit(dataset: Path, *, gold_rule: str, json: bool) -> None:
         sys.exit(1)
 
 
-def _show(audit: Audit) -> None:
+def _show(audit: "Audit") -> None:
     out, dataset = console(), audit.dataset
     readable = sum(counts.readable for counts in audit.splits.values())
     out.print(f"{_KINDS[dataset.kind]}: {readable} of {len(dataset.people)} people can be read.", style="bold")
@@ -71,7 +76,7 @@ def _show(audit: Audit) -> None:
         out.print("No problems were found, and nothing was repaired.")
 
 
-def _labels(dataset: Dataset) -> str:
+def _labels(dataset: "Dataset") -> str:
     if dataset.label is None:
         return "There are no labels."
     rule = "the shipped flag" if dataset.gold_rule == "flag" else f"total >= {CUT_OFF}"
@@ -79,7 +84,7 @@ def _labels(dataset: Dataset) -> str:
     return f"Label: {dataset.label}. Gold rule: {rule}.{caveat}"
 
 
-def _show_section(out: Console, title: str, problems: Sequence[Problem]) -> bool:
+def _show_section(out: Console, title: str, problems: Sequence["Problem"]) -> bool:
     """Whether anything was left out."""
     groups = defaultdict(list)
     for problem in problems:
@@ -97,13 +102,13 @@ def _show_section(out: Console, title: str, problems: Sequence[Problem]) -> bool
     return len(shown) < len(problems)
 
 
-def _topic(problem: Problem) -> str:
+def _topic(problem: "Problem") -> str:
     """An unreadable file's message starts with the file, and any other with what happened."""
     first, _, rest = problem.message.partition(": ")
     return (rest or first) if problem.kind == "unreadable" else first
 
 
-def _line(topic: str, alike: Sequence[Problem]) -> str:
+def _line(topic: str, alike: Sequence["Problem"]) -> str:
     ids = list(dict.fromkeys(problem.id for problem in alike if problem.id))
     if len(alike) == 1:
         return ": ".join([*ids, alike[0].message])

@@ -13,8 +13,8 @@ from dataclasses import asdict, dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
-from hima_dspy.benchmark.mock_replies import reply_text, token_record, tokens_of
-from hima_dspy.benchmark.prefix_cache import PrefixCache, block_hashes
+from benchmarks.mock_replies import reply_text, token_record, tokens_of
+from benchmarks.prefix_cache import PrefixCache, block_hashes
 
 
 @dataclass

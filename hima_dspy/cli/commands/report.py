@@ -1,4 +1,4 @@
-"""What `report` and `review` do with their options."""
+"""The `report` and `review` commands."""
 
 import signal
 import sys
@@ -12,13 +12,24 @@ import click
 from rich import box
 from rich.table import Table
 
-from hima_dspy import reporting
+from hima_dspy import defaults
+from hima_dspy.cli.options import FOLDER, PATH, choice_of, option
 from hima_dspy.cli.terminal import console, note, print_json, printable, reporting_errors, route_logs
 from hima_dspy.core.errors import UsageError
 from hima_dspy.report.review.dataset import Settle
 
+_folder = click.argument("folder", metavar="DIR", type=PATH)
 
-def run_report(folder: Path, *, json: bool, **options: Any) -> None:
+
+@click.command()
+@_folder
+@option("--calibrator", "Also show calibrated results: a path, MLflow run id or URI.", metavar="REF")
+@option("--embedder", "The calibrator's sentence model, if it has moved.", default=defaults.EMBEDDER)
+@option("--json", "Print one JSON object.", is_flag=True)
+def report(folder: Path, *, json: bool, **options: Any) -> None:
+    """Write the reports, index and tables again from the traces in DIR. No language model is used."""
+    from hima_dspy import reporting
+
     with reporting_errors():
         result = reporting.rebuild_reports(folder, **options)
     for each in result["errors"]:
@@ -32,7 +43,36 @@ def run_report(folder: Path, *, json: bool, **options: Any) -> None:
     sys.exit(bool(result["errors"]))
 
 
-def run_review(
+# Other commands have an --export, a --port and a --split of their own, so these take no variable or shared setting.
+@click.command()
+@_folder
+@option("--rater", "Your name. With --export: use this rater's scores alone.", metavar="NAME")
+@option(
+    "--blind", "Every rater rates before seeing the model's scores. With --export: use those ratings.", is_flag=True
+)
+@click.option(
+    "--port",
+    "review_port",
+    help="The port on 127.0.0.1.  [default: any free one]",
+    metavar="PORT",
+    type=click.IntRange(0, 65535),
+    default=0,
+)
+@option("--open", "Also open the page in your browser.", is_flag=True)
+@option("--agreement", "Print the agreement between raters and with the model, and exit.", is_flag=True)
+@click.option(
+    "--export", "export_to", help="Write the reviewed scores as a data set, and exit.", metavar="OUT", type=FOLDER
+)
+@option("--settle", "With --export: what to use where raters differ.", type=choice_of(Settle))
+@option("--earlier", "With --export: also use reviews of traces that have since been replaced.", is_flag=True)
+@click.option(
+    "--split",
+    "export_split",
+    help="With --export: one split for everyone new.  [default: train, dev and test]",
+    metavar="NAME",
+)
+@option("--json", "Print one JSON object.", is_flag=True)
+def review(
     folder: Path,
     *,
     rater: str | None,
@@ -46,6 +86,12 @@ def run_review(
     export_split: str | None,
     json: bool,
 ) -> None:
+    """Accept or overrule the scores in DIR, in a local page.
+
+    DIR is what 'assess --out' wrote. Ratings are added beside each trace, and never change it.
+    """
+    from hima_dspy import reporting
+
     route_logs()
     if agreement and export_to:
         raise UsageError("Give --agreement or --export, not both.")

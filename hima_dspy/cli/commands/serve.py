@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from hima_dspy.cli.settings import option
+from hima_dspy.cli.options import option
+from hima_dspy.cli.terminal import note
 
 if TYPE_CHECKING:
     from hima_dspy.models.serving.vllm import Plan
@@ -33,7 +34,6 @@ CONCURRENCY = 64
 @click.argument("extra", metavar="[VLLM_ARGUMENT]...", nargs=-1, type=click.UNPROCESSED)
 def serve(model: str | None, host: str, port: int, extra: tuple[str, ...], **options: Any) -> None:
     """Start vLLM with the right flags. Other arguments go to `vllm serve`."""
-    from hima_dspy.cli.terminal import note
     from hima_dspy.models.serving.vllm import Cluster, plan_server
 
     if extra and not extra[0].startswith("-"):
@@ -60,7 +60,6 @@ def serve(model: str | None, host: str, port: int, extra: tuple[str, ...], **opt
 
 
 def _gpus(count: int | None, memory: float | None, only_print: bool) -> tuple[int, float]:
-    from hima_dspy.cli.terminal import note
     from hima_dspy.models.serving.vllm import gpu_memory
 
     if found := gpu_memory():

@@ -12,7 +12,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from hima_dspy.benchmark.processes import peak_bytes
+from benchmarks.processes import peak_bytes
 from hima_dspy.evaluation.api import evaluate
 
 if TYPE_CHECKING:

@@ -9,10 +9,10 @@ import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from hima_dspy.benchmark.figures import Figure
-from hima_dspy.benchmark.mock_interviews import FULL_LENGTH, SHORT, write_dataset
-from hima_dspy.benchmark.mock_server import Tally
-from hima_dspy.benchmark.served_client import Usage
+from benchmarks.figures import Figure
+from benchmarks.mock_interviews import FULL_LENGTH, SHORT, write_dataset
+from benchmarks.mock_server import Tally
+from benchmarks.served_client import Usage
 from hima_dspy.core.errors import HimaError, UsageError
 
 SLOTS = 64

@@ -3,9 +3,9 @@
 import time
 from typing import Any
 
+from benchmarks.figures import Figure
+from benchmarks.interviews import short_interview
 from hima_dspy.api import assess, load_model
-from hima_dspy.benchmark.figures import Figure
-from hima_dspy.benchmark.interviews import short_interview
 from hima_dspy.core.interview import Interview
 
 TIMES_AS_LONG = 10

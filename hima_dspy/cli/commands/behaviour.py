@@ -1,20 +1,46 @@
-"""What `behaviour` prints."""
+"""The `behaviour` command."""
 
 import sys
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from hima_dspy.cli.progress import study_progress
-from hima_dspy.cli.results import draw, note_flags_and_run
-from hima_dspy.cli.terminal import note, print_json, reporting_errors, route_logs
-from hima_dspy.evaluation.behaviour.api import check_behaviour
-from hima_dspy.evaluation.results.tables import UNDEFINED, Summary, Table
+import click
+
+from hima_dspy import defaults
+from hima_dspy.cli.options import PATH, choice_of, model_options, option
+from hima_dspy.cli.terminal import (
+    draw,
+    note,
+    note_flags_and_run,
+    print_json,
+    reporting_errors,
+    route_logs,
+    study_progress,
+)
+from hima_dspy.evaluation.behaviour.cases import Part
+
+if TYPE_CHECKING:
+    from hima_dspy.evaluation.results.tables import Summary, Table
 
 
-def run_behaviour(
+@click.command()
+@click.argument("cases", required=False, type=PATH)
+@option("--part", "While you change prompts, run only the tuning cases.", type=choice_of(Part), default="all")
+@option("--categories", "Run only these.  [default: all]", metavar="A,B")
+@option("--method", "The full harness, an ablation or a granularity.", default=defaults.METHOD)
+@option("--prompts", "A prompt variant's name or folder.", default=defaults.PROMPTS)
+@option("--no-tracking", "Log nothing to MLflow.", is_flag=True)
+@option("--json", "Print one JSON object.", is_flag=True)
+@model_options
+def behaviour(
     cases: Path | None, *, json: bool, categories: str | None, no_cache: bool, no_tracking: bool, **options: Any
 ) -> None:
-    """Exits with 1 if a case could not be scored or the run could not be logged, and not for a missed target."""
+    """Check a model and prompts on invented interviews that a trained rater would get right.
+
+    CASES is a file of your own, in place of the bundled suite.
+    """
+    from hima_dspy.evaluation.behaviour.api import check_behaviour
+
     route_logs()
     with reporting_errors(), study_progress() as progress:
         switches: dict[str, Any] = {"cache": not no_cache, "track": not no_tracking}
@@ -32,7 +58,9 @@ def run_behaviour(
     sys.exit(1 if errors else 0)
 
 
-def _misses(summary: Summary) -> Table:
+def _misses(summary: "Summary") -> "Table":
+    from hima_dspy.evaluation.results.tables import Table
+
     rows = [
         [each["name"] + " (held out)" * each["held_out"], each["category"], "; ".join(each["misses"]) or "not scored"]
         for each in summary["cases"]
@@ -41,7 +69,9 @@ def _misses(summary: Summary) -> Table:
     return Table("Cases that did not pass", ["Case", "Category", "Why"], rows, "", text_columns=3)
 
 
-def _rates(summary: Summary) -> Table:
+def _rates(summary: "Summary") -> "Table":
+    from hima_dspy.evaluation.results.tables import Table
+
     parts = summary["rates"]
     rows = [
         [category, *(_share(part["categories"].get(category)) for part in parts.values())]
@@ -58,7 +88,9 @@ def _rates(summary: Summary) -> Table:
     return Table(title, ["Category", *map(_title, parts)], rows, " ".join([*verdicts, caution]))
 
 
-def _share(share: Summary | None) -> str:
+def _share(share: "Summary | None") -> str:
+    from hima_dspy.evaluation.results.tables import UNDEFINED
+
     return f"{share['passed']}/{share['n']} ({share['rate']:.0%})" if share and share["n"] else UNDEFINED
 
 

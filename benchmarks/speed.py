@@ -8,9 +8,9 @@ from statistics import median
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from benchmarks.figures import Figure
+from benchmarks.processes import in_own_process, peak_bytes, python_seconds
 from hima_dspy.api import assess, load_model
-from hima_dspy.benchmark.figures import Figure
-from hima_dspy.benchmark.processes import in_own_process, peak_bytes, python_seconds
 from hima_dspy.core.interview import Interview
 from hima_dspy.models.readouts.cues import DEPTHS
 from hima_dspy.models.readouts.heads import heads_for

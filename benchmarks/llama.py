@@ -4,12 +4,12 @@ import threading
 import time
 from pathlib import Path
 
+from benchmarks.figures import Figure
+from benchmarks.interviews import short_interview
+from benchmarks.length import assess_seconds
+from benchmarks.llama_server import llama_build, llama_server
+from benchmarks.processes import in_own_process
 from hima_dspy.api import assess, load_model
-from hima_dspy.benchmark.figures import Figure
-from hima_dspy.benchmark.interviews import short_interview
-from hima_dspy.benchmark.length import assess_seconds
-from hima_dspy.benchmark.llama_server import llama_build, llama_server
-from hima_dspy.benchmark.processes import in_own_process
 from hima_dspy.core.errors import ModelError
 
 MIN_SPEED_UP = 5

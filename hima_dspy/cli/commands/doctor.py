@@ -4,7 +4,8 @@ from typing import Any
 
 import click
 
-from hima_dspy.cli.settings import model_options, option
+from hima_dspy.cli.options import model_options, option
+from hima_dspy.cli.terminal import print_json, printable, route_logs
 
 
 @click.command()
@@ -12,7 +13,6 @@ from hima_dspy.cli.settings import model_options, option
 @option("--json", "Print one JSON object.", is_flag=True)
 def doctor(model: str, json: bool, no_cache: bool, **options: Any) -> None:
     """Check a model, or each of its servers, with invented text."""
-    from hima_dspy.cli.terminal import print_json, printable, route_logs
     from hima_dspy.doctor.embedded import check_embedded
     from hima_dspy.doctor.served import check_servers
     from hima_dspy.models.loading import is_served

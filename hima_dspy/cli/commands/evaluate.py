@@ -1,0 +1,165 @@
+"""The `evaluate` and `compare` commands."""
+
+import sys
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from hima_dspy import defaults
+from hima_dspy.cli.options import (
+    FOLDER,
+    calibrator,
+    dataset,
+    gold_rule,
+    model_options,
+    option,
+    recovery_options,
+    sound_options,
+)
+from hima_dspy.cli.terminal import (
+    draw,
+    note,
+    note_flags_and_run,
+    print_json,
+    reporting_errors,
+    route_logs,
+    some_ids,
+    study_progress,
+)
+
+if TYPE_CHECKING:
+    from hima_dspy.evaluation.results.tables import Summary
+
+_ESTIMATE_NOTE = (
+    "From the least to the most that the model could find; real runs usually lie near the lower end. Tokens are "
+    "estimated from characters. Calls already in the cache are included."
+)
+
+
+@click.command()
+@dataset
+@option("--split", "The people to score, such as dev or test.", metavar="NAME")
+@option("--method", f"Methods to run.  [default: {defaults.METHOD}]", metavar="A,B")
+@option("--prompts", f"Prompt variants to run each with.  [default: {defaults.PROMPTS}]", metavar="A,B")
+@option("--experiment", "A table of the paper, such as table1, or an experiment file.", metavar="NAME")
+@option("--interviewer", "Rerun with the interviewer's words hidden, or alone.", metavar="hidden,alone")
+@option("--reference", "The run to test against.  [default: zero-shot, or the first]", metavar="NAME")
+@option("--subgroups", "Columns to report by.  [default: those with a few large groups]", metavar="A,B")
+@calibrator
+@option("--optimize", "First optimize the prompts on train: bootstrap, mipro or gepa.", metavar="NAME")
+@option("--roles", "With --optimize: the roles to optimize.  [default: all]", metavar="A,B")
+@option("--budget", "With --optimize: the most interviews to score on train.", type=click.IntRange(1))
+@option("--limit", "Score only the first N people.", metavar="N", type=click.IntRange(1))
+@option("--shard", "Score part I of N, counted from 1. The last to finish merges them.", metavar="I/N")
+@option("--merge", "Merge the shards in --out, or name the missing ones. No model is used.", is_flag=True)
+@option("--dry-run", "Count calls and tokens, and run no language model.", is_flag=True)
+@option("--out", "Write predictions, tables and plots.", metavar="DIR", type=FOLDER)
+@option("--save-traces", "Also write each trace, which holds the transcript, under --out.", is_flag=True)
+@option("--log-text", "Put the cited quotes in MLflow's traces.", is_flag=True)
+@option("--no-tracking", "Log nothing to MLflow.", is_flag=True)
+@option("--json", "Print one JSON object.", is_flag=True)
+@model_options
+@gold_rule
+@recovery_options
+@sound_options
+def evaluate(dataset: Path, **options: Any) -> None:
+    """Run methods over a labelled split, measure them, and log to MLflow."""
+    if options["experiment"]:
+        # A variable or hima.toml is often meant for another command, so only a flag outranks the experiment.
+        source = click.get_current_context().get_parameter_source
+        designed = ("split", "method", "prompts", "interviewer", "reference")
+        options |= {name: None for name in designed if source(name) != click.core.ParameterSource.COMMANDLINE}
+    _evaluate(dataset, **options)
+
+
+@click.command()
+@click.argument("runs", metavar="RUN_OR_CSV...", nargs=-1, required=True)
+@option("--export", "Write the tables and plots.", metavar="DIR", type=FOLDER)
+@option("--json", "Print one JSON object.", is_flag=True)
+def compare(runs: tuple[str, ...], json: bool, export: Path | None) -> None:
+    """Measure prediction files, --out folders or MLflow runs, and test each against the first."""
+    from hima_dspy.evaluation import api
+
+    with reporting_errors():
+        summary = api.compare(runs, out=export)
+    _show(summary, json)
+    sys.exit(1 if summary["errors"] else 0)
+
+
+def _evaluate(
+    dataset: Path,
+    *,
+    json: bool,
+    method: str | None,
+    prompts: str | None,
+    interviewer: str | None,
+    no_cache: bool,
+    no_tracking: bool,
+    optimize: str | None,
+    roles: str | None,
+    budget: int | None,
+    **options: Any,
+) -> None:
+    """Exits with 1 if anyone failed, or the results could not be stored."""
+    from hima_dspy.evaluation import api
+    from hima_dspy.evaluation.optimization.api import evaluate_optimized
+
+    route_logs()
+    run: Callable[..., Summary] = api.evaluate
+    if optimize:
+        run = partial(evaluate_optimized, optimizer={"optimizer": optimize, "roles": roles or ()}, budget=budget)
+    with reporting_errors(), study_progress() as progress:
+        summary = run(
+            dataset,
+            methods=method or (),
+            prompts=prompts or (),
+            interviewer=interviewer or (),
+            cache=not no_cache,
+            track=not no_tracking,
+            progress=progress,
+            **options,
+        )
+    if summary.get("dry_run"):
+        _show_estimate(summary, json)
+        sys.exit(1 if summary["failures"] else 0)
+    _show(summary, json)
+    note_flags_and_run([person for each in summary["runs"] for person in each["risk_flagged"]], summary["mlflow"])
+    sys.exit(1 if summary["errors"] or any(each["failed"] for each in summary["runs"]) else 0)
+
+
+def _show(summary: "Summary", json: bool) -> None:
+    from hima_dspy.evaluation.results.tables import tables_of
+
+    if json:
+        print_json(summary)
+    # One shard is part of a study, and has no figures.
+    elif "shard" not in summary:
+        for table in tables_of(summary):
+            draw(table)
+    for run in summary["runs"]:
+        if failed := [each["id"] for each in run["failures"]]:
+            note(f"{run['name']}: scored {run['n']} of {run['n'] + run['failed']}. Failed: {some_ids(failed)}.")
+    for message in [*summary["notes"], *(f"Error: {error}" for error in summary["errors"])]:
+        note(message)
+
+
+def _show_estimate(summary: "Summary", json: bool) -> None:
+    from hima_dspy.evaluation.results.tables import Table
+
+    def span(ends: Sequence[int]) -> str:
+        return " to ".join(f"{end:,}" for end in dict.fromkeys(ends))
+
+    if json:
+        print_json(summary)
+    else:
+        rows = [
+            [run["name"], *(span(run[key]) for key in ("calls", "tokens_read", "tokens_written"))]
+            for run in summary["runs"]
+        ]
+        header = ["Run", "Calls", "Tokens read", "Tokens written"]
+        draw(Table(f"Estimate for {summary['n']} people", header, rows, _ESTIMATE_NOTE))
+    for message in [*summary["notes"], *(f"Error: {each['error']}" for each in summary["failures"])]:
+        note(message)

@@ -1,0 +1,152 @@
+"""The `optimize` command."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from hima_dspy import defaults
+from hima_dspy.cli.options import FOLDER, dataset, model_options, option, recovery_options, sound_options
+from hima_dspy.cli.terminal import (
+    console,
+    draw,
+    note,
+    note_flags_and_run,
+    print_json,
+    printable,
+    reporting_errors,
+    route_logs,
+    study_progress,
+)
+from hima_dspy.evaluation.optimization import limits
+
+if TYPE_CHECKING:
+    from hima_dspy.evaluation.results.tables import Summary, Table
+
+_COUNT = {"metavar": "N", "type": click.IntRange(1)}
+_COUNT_OR_ZERO = {"metavar": "N", "type": click.IntRange(0)}
+_COLUMNS = ("mae", "rmse", "pearson_r", "auc", "sensitivity", "specificity")
+
+
+@click.command()
+@dataset
+@option("--optimizer", "bootstrap (BootstrapFewShot), mipro (MIPROv2) or gepa.", default=limits.OPTIMIZER)
+@option("--readouts", "Refit the embedded model's trained heads, and leave the prompts alone.", is_flag=True)
+@option("--roles", "grounding, specialists or one by name, auditor, aggregator.  [default: all]", metavar="A,B")
+@option("--method", "The full harness, an ablation or a granularity.", default=defaults.METHOD)
+@option("--prompts", "The variant to start from.", default=defaults.PROMPTS)
+@option("--budget", "The most interviews to score on train, over all candidates.", default=limits.RUNS, **_COUNT)
+@option("--proposals", "mipro and gepa: the most calls to the proposer.", default=limits.PROPOSALS, **_COUNT_OR_ZERO)
+@option("--minutes", "Stop the search after this long, and keep the best so far.", metavar="N", type=float)
+@option("--demos", "bootstrap and mipro: the most demonstrations per role.", default=limits.DEMOS, **_COUNT_OR_ZERO)
+@option("--validation", "mipro and gepa: train people kept to compare candidates.  [default: by budget]", **_COUNT)
+@option("--train-limit", "Use only the first N people of train.", **_COUNT)
+@option("--dev-limit", "Report on only the first N people of dev.", **_COUNT)
+@option("--no-dev", "Skip the before and after on dev.", is_flag=True)
+@option("--seed", "Decides the order of people and the optimizer's draws.", default=0, **_COUNT_OR_ZERO)
+@option("--out", "The variant's folder.  [default: optimized/<optimizer>]", metavar="DIR", type=FOLDER)
+@option("--overwrite", "Replace an optimized variant in --out.", is_flag=True)
+@option("--proposer-model", "The model that writes instructions.  [default: --model]", metavar="NAME")
+@option("--proposer-api-base", "Address of the proposer's server.", metavar="URL", multiple=True)
+@option("--log-text", "Put the variant's text, and quotes from dev, in MLflow.", is_flag=True)
+@option("--no-tracking", "Log nothing to MLflow.", is_flag=True)
+@option("--json", "Print one JSON object.", is_flag=True)
+@model_options
+@recovery_options
+@sound_options
+def optimize(
+    dataset: Path, *, json: bool, roles: str | None, no_dev: bool, no_cache: bool, no_tracking: bool, **options: Any
+) -> None:
+    """Optimize the prompts, or refit the heads, on train, and report on dev.
+
+    The result is a variant for --prompts. It may quote participants.
+    """
+    from hima_dspy.evaluation.optimization import api
+
+    route_logs()
+    with reporting_errors(), study_progress() as progress:
+        switches: dict[str, Any] = {"dev": not no_dev, "cache": not no_cache, "track": not no_tracking}
+        summary = api.optimize(dataset, roles=roles or (), progress=progress, **switches, **options)
+    dev = summary["dev"]
+    if json:
+        print_json(summary)
+    else:
+        draw(_heads(summary) if "heads" in summary else _roles(summary))
+        if dev:
+            draw(_before_and_after(summary))
+        console().print(printable(summary["conclusion"]), soft_wrap=True)
+    for message in [*summary["notes"], *(f"Error: {error}" for error in summary["errors"])]:
+        note(message)
+    note(f"To use it: --prompts {summary['variant']}")
+    holds = "was fitted on" if "heads" in summary else "may quote"
+    note(f"SENSITIVE: the variant {holds} participants. Keep it as private as their interviews.")
+    note_flags_and_run(summary["risk_flagged"], summary["mlflow"])
+    has_failures = summary["dataset"]["unreadable"] or (dev and (dev["before"]["failed"] or dev["after"]["failed"]))
+    sys.exit(1 if summary["errors"] or has_failures else 0)
+
+
+def _roles(summary: "Summary") -> "Table":
+    from hima_dspy.evaluation.results.tables import Table
+
+    budget, validation = summary["budget"], summary["validation"]
+    rows = [
+        [name, "advice added" if role["new_instructions"] else "as before", str(role["demonstrations"])]
+        for name, role in summary["roles"].items()
+    ]
+    lines = [
+        f"Spent {budget['runs_used']} of {budget['runs']} runs in {budget['minutes_used']:.1f} minutes: "
+        f"{budget['calls_made']} calls to the model, and {budget['calls_replayed']} from the cache."
+    ]
+    if summary["proposer"]:
+        lines.append(
+            f"Used {budget['proposals_used']} of {budget['proposals']} proposals; "
+            f"{budget['proposals_useless']} were of no use."
+        )
+    if budget["stopped_by"]:
+        lines.append(f"The limit on {budget['stopped_by']} ended the search.")
+    if validation and validation["after"] is not None:
+        lines.append(
+            f"On {validation['people']} validation people from train, the metric was {_figure(validation['before'])} "
+            f"before and {_figure(validation['after'])} after. Candidates tried on all: {validation['candidates']}."
+        )
+    dataset = summary["dataset"]
+    title = f"{summary['optimizer']} on {dataset['people']} train people of {dataset['name']}"
+    return Table(title, ["Role", "Instructions", "Demonstrations"], rows, " ".join(lines), text_columns=2)
+
+
+def _heads(summary: "Summary") -> "Table":
+    from hima_dspy.evaluation.results.tables import Table
+
+    rows = [
+        [
+            part,
+            "refitted" if own["changed"] else "as before",
+            str(own["people"]),
+            *map(_figure, (own["before"], own["after"])),
+        ]
+        for part, own in summary["heads"].items()
+    ]
+    title = f"Heads refitted on {summary['dataset']['people']} train people of {summary['dataset']['name']}"
+    remark = "Losses are cross-validated on train: squared error of the total, and log loss of the scores 1 to 3."
+    return Table(title, ["Head", "Result", "People", "Loss before", "Loss after"], rows, remark, text_columns=2)
+
+
+def _before_and_after(summary: "Summary") -> "Table":
+    from hima_dspy.evaluation.results.tables import HEADINGS, Table
+
+    dev = summary["dev"]
+    rows = [
+        [f"{when}: {name}", *(_figure(dev[when][key]) for key in _COLUMNS), str(dev[when]["failed"])]
+        for when, name in (("before", summary["base"]), ("after", summary["name"]))
+    ]
+    remark = f"The {dev['n']} people whom both scored. Nothing was chosen on {dev['split']}."
+    return Table(
+        f"Before and after on {dev['split']}", ["Prompts", *(HEADINGS[key] for key in _COLUMNS), "Failed"], rows, remark
+    )
+
+
+def _figure(value: float | None) -> str:
+    from hima_dspy.evaluation.results.tables import UNDEFINED
+
+    return UNDEFINED if value is None else f"{value:.3f}"

@@ -1,0 +1,109 @@
+"""The options that several commands share. Each can also come from a HIMA_* variable, or from hima.toml."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, get_args
+
+import click
+
+from hima_dspy import defaults
+from hima_dspy.core.phq8 import GoldRule
+from hima_dspy.core.sound import SoundUse
+from hima_dspy.models.options import Device, Precision
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+FOLDER = click.Path(file_okay=False, path_type=Path)
+PATH = click.Path(readable=False, path_type=Path)
+# The options of `assess` that only reading needs.
+READING = ("inventory", "whisper_model", "sound", "rttm", "dam", "corrections", "audio", "audio_offset")
+
+
+def choice_of(literal: Any) -> click.Choice[str]:
+    return click.Choice(get_args(literal))
+
+
+def option(flag: str, text: str, **details: Any) -> Callable[[Command], Command]:
+    variable = "HIMA_" + flag.removeprefix("--").replace("-", "_").upper()
+    return click.option(flag, help=text, envvar=variable, show_default=True, **details)
+
+
+inputs = click.argument("inputs", metavar="INPUT...", nargs=-1, required=True, type=click.Path(readable=False))
+participant = option("--participant", "The speaker to score, if that is not clear from the file.", metavar="NAME")
+dataset = click.argument("dataset", type=PATH)
+gold_rule = option(
+    "--gold-rule",
+    "Who counts as positive: a total of 10 or more, or the corpus's own flag.",
+    type=choice_of(GoldRule),
+    default="total",
+)
+calibrator = option("--calibrator", "Also give calibrated results: a path, MLflow run id or URI.", metavar="REF")
+
+
+def recovery_options(command: Command) -> Command:
+    inventory = option(
+        "--inventory", "No speaker labels: a table of the interviewer's questions.", metavar="FILE", type=PATH
+    )
+    embedder = option(
+        "--embedder",
+        "The sentence model's name or folder, for embeddings and files with no speaker labels.",
+        default=defaults.EMBEDDER,
+    )
+    return inventory(embedder(command))
+
+
+def sound_options(command: Command) -> Command:
+    return with_options(
+        command,
+        option("--whisper-model", "Sound: a size, Hugging Face name, folder or .pt file.", default=defaults.WHISPER),
+        option(
+            "--sound",
+            "Sound: pair each transcript with its recording, transcribe the recording instead, or ignore it. "
+            "auto leaves a corpus's recordings alone.",
+            type=choice_of(SoundUse),
+            default="auto",
+        ),
+        option("--rttm", "Sound: who spoke when, by your own diariser. A file or folder.", metavar="PATH", type=PATH),
+        option("--dam", "Sound: also run DAM, such as KintsugiHealth/dam. Its code is run.", metavar="NAME"),
+        option("--corrections", "Read DIR/<id>.turns.csv wherever there is one.", metavar="DIR", type=FOLDER),
+    )
+
+
+def pairing_options(command: Command) -> Command:
+    return with_options(
+        command,
+        option(
+            "--audio",
+            "The transcript's recording. Repeat it for a file per speaker.",
+            metavar="FILE",
+            type=PATH,
+            multiple=True,
+        ),
+        option("--audio-offset", "Add this to a transcript's times to find the speech.", metavar="SECONDS", type=float),
+    )
+
+
+def model_options(command: Command) -> Command:
+    return with_options(
+        command,
+        option("--model", "Hugging Face name or folder (embedded), or litellm name (served).", default=defaults.MODEL),
+        option("--api-base", "Address of a server. Repeat it for replicas.", metavar="URL", multiple=True),
+        option("--allow-remote", "Let interview text leave this machine.", is_flag=True),
+        option("--no-cache", "Neither read nor write the cache.", is_flag=True),
+        option("--device", "Embedded: where to run.", type=choice_of(Device), default="auto"),
+        option(
+            "--precision",
+            "Embedded: auto is int8 on a CPU and 16 bits on a GPU.",
+            type=choice_of(Precision),
+            default="auto",
+        ),
+        option("--concurrency", "Served: calls in flight.", type=click.IntRange(1), default=defaults.CONCURRENCY),
+        option("--retries", "Served: retries of a failed call.", type=click.IntRange(0), default=defaults.RETRIES),
+        option("--timeout", "Served: seconds per call.", type=float, default=defaults.TIMEOUT_SECONDS),
+        option("--max-tokens", "Served: longest reply.", type=click.IntRange(1), default=defaults.MAX_TOKENS),
+    )
+
+
+def with_options(command: Command, *options: Callable[[Command], Command]) -> Command:
+    for add in reversed(options):
+        command = add(command)
+    return command
