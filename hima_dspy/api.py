@@ -20,8 +20,8 @@ from hima_dspy.defaults import (
 )
 from hima_dspy.models.loading import load_embedder, load_lm
 from hima_dspy.models.options import ModelKeywords, ModelOptions
-from hima_dspy.places import cache_folder, user_cache
 from hima_dspy.reading import Files, read_interview
+from hima_dspy.storage.places import cache_folder, user_cache
 
 if TYPE_CHECKING:
     from hima_dspy.agents.program import HimaProgram

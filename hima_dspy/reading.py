@@ -13,6 +13,8 @@ from typing import TYPE_CHECKING, Any, get_args
 
 from hima_dspy.core.errors import InputError, UsageError
 from hima_dspy.core.interview import Interview
+from hima_dspy.core.phq8 import GoldRule
+from hima_dspy.core.sound import SoundUse
 from hima_dspy.defaults import (
     EMBEDDER,
     WHISPER,
@@ -20,8 +22,7 @@ from hima_dspy.defaults import (
 from hima_dspy.ingest.datasets import audit
 from hima_dspy.ingest.datasets.loading import load_dataset
 from hima_dspy.ingest.datasets.reading import naming
-from hima_dspy.ingest.datasets.records import GoldRule
-from hima_dspy.ingest.interviews import InterviewReader, SoundUse
+from hima_dspy.ingest.interviews import InterviewReader
 from hima_dspy.ingest.plain_text import read_plain_text
 from hima_dspy.ingest.reader import to_interview
 from hima_dspy.ingest.recovery.inventory import load_inventory
@@ -30,7 +31,7 @@ from hima_dspy.ingest.sources import find_sources
 from hima_dspy.models.loading import load_embedder
 from hima_dspy.models.options import Device
 from hima_dspy.models.speech.lazy import SpeechModels
-from hima_dspy.places import cache_folder, user_cache
+from hima_dspy.storage.places import cache_folder, user_cache
 
 if TYPE_CHECKING:
     from hima_dspy.core.progress import Progress

@@ -11,7 +11,6 @@ from hima_dspy.core.errors import HimaError, InputError, UsageError
 from hima_dspy.core.trace import Trace
 from hima_dspy.defaults import EMBEDDER
 from hima_dspy.ingest.export import turns_csv
-from hima_dspy.places import claim_results
 from hima_dspy.reading import sound_clips
 from hima_dspy.report import publishing
 from hima_dspy.report.fhir import questionnaire_response
@@ -21,6 +20,7 @@ from hima_dspy.report.review.dataset import Choice, Settle, write_dataset
 from hima_dspy.report.review.desk import Desk
 from hima_dspy.report.review.server import ReviewServer
 from hima_dspy.report.sound import cited_clips
+from hima_dspy.storage.places import claim_results
 
 if TYPE_CHECKING:
     from hima_dspy.calibration.calibrator import Assessment, Calibrator

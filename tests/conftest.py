@@ -23,7 +23,7 @@ def own_folders(tmp_path, tmp_path_factory, monkeypatch):
     monkeypatch.setenv("HIMA_WEIGHTS_DIR", str(tmp_path_factory.getbasetemp() / "weights"))
     monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
     # `forget` also clears the user's own cache.
-    monkeypatch.setattr("hima_dspy.places.user_cache_path", lambda name: tmp_path / "user-cache" / name)
+    monkeypatch.setattr("hima_dspy.storage.places.user_cache_path", lambda name: tmp_path / "user-cache" / name)
     monkeypatch.chdir(tmp_path)
 
 

@@ -19,7 +19,7 @@ from hima_dspy.cli.terminal import note, print_json, progress_display, route_log
 from hima_dspy.core.errors import ModelError, UsageError, cause_of
 from hima_dspy.core.interview import Interview
 from hima_dspy.core.trace import Trace
-from hima_dspy.places import claim_results
+from hima_dspy.storage.places import claim_results
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,66 @@
-"""Reading stored files, and writing those that hold interview text."""
+"""Private, atomic writes and versioned records. They are in the core because a trace saves and loads itself."""
 
 import json
 import os
 import tempfile
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic, TypeVar
 
-from hima_dspy.core.errors import UsageError
+from pydantic import BaseModel, ValidationError
+
+from hima_dspy.core.errors import HimaError, InputError, UsageError
+from hima_dspy.core.frozen import explain, newer_format
+
+Record = TypeVar("Record", bound=BaseModel)
+
+
+@dataclass(frozen=True)
+class RecordFile(Generic[Record]):
+    """A kind of JSON file. Earlier formats are migrated by the model's own `mode="before"` validator."""
+
+    model: type[Record]
+    name: str
+    """What a message calls it."""
+    version: int
+    """The format that this release writes."""
+    error: type[HimaError] = InputError
+    remedy: str = "Restore it from a backup, or delete it."
+    """For a damaged file."""
+
+    def load(self, path: Path, where: object = None) -> Record:
+        """`where` is what the user called the file, if that is not its path."""
+        try:
+            content = path.read_bytes()
+        except OSError as error:
+            raise self.error(f"{where or path}: cannot open the {self.name}: {error.strerror}.") from None
+        return self.parse(content, where or path)
+
+    def parse(self, content: bytes, where: object) -> Record:
+        try:
+            stored = parse_json(content)
+        except ValueError:
+            raise self.error(f"{where}: this is not valid JSON, so it is no whole {self.name}. {self.remedy}") from None
+        return self.validate(stored, where)
+
+    def validate(self, stored: object, where: object) -> Record:
+        if version := newer_format(stored, self.version):
+            raise self.error(
+                f"{where}: {self.name} format {version} is newer than this hima-dspy. Upgrade to open it."
+            ) from NewerFormatError()
+        try:
+            return self.model.model_validate(stored)
+        except ValidationError as error:
+            raise self.error(
+                f"{where}: the {self.name} is damaged or was edited: {explain(error)}. {self.remedy}"
+            ) from None
+
+    def save(self, path: Path, record: Record) -> None:
+        write_private(path, record.model_dump_json(indent=1) + "\n")
+
+
+class NewerFormatError(Exception):
+    """The `__cause__` of a refusal when the file is sound, and so must not be replaced."""
 
 
 def parse_json(content: bytes) -> Any:
@@ -44,3 +98,9 @@ def write_private(path: Path, text: str | bytes) -> None:
         Path(draft).replace(path)
     finally:
         Path(draft).unlink(missing_ok=True)
+
+
+def keep_out_of_git(folder: Path) -> None:
+    """For a folder of ours that holds interview text, and may lie in the user's repository."""
+    if not (folder / ".gitignore").exists():
+        write_private(folder / ".gitignore", "*\n")

@@ -1,6 +1,7 @@
 """Words and sentences."""
 
 import re
+from collections.abc import Iterable
 
 Span = tuple[int, int]
 
@@ -46,3 +47,9 @@ def first_words(text: str, count: int) -> str:
 def last_words(text: str, count: int) -> str:
     parts = text.split()
     return text if len(parts) <= count else " ".join(["…", *parts[-count:]])
+
+
+def listed(names: Iterable[object], most: int = 5) -> str:
+    """Such as "a, b and 3 more"."""
+    texts = list(map(str, names))
+    return ", ".join(texts[:most]) + (f" and {len(texts) - most} more" if len(texts) > most else "")

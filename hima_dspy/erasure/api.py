@@ -10,7 +10,7 @@ from hima_dspy.core.errors import UsageError
 from hima_dspy.erasure.folders import clear_cache, clear_trees
 from hima_dspy.erasure.sweep import Sweep
 from hima_dspy.ingest.datasets.names import session_id
-from hima_dspy.places import remembered, user_cache
+from hima_dspy.storage.places import remembered, user_cache
 
 _DEFAULT_STORE = Path("mlruns", "mlflow.db")
 

@@ -12,11 +12,11 @@ from hima_dspy.core.frozen import fingerprint
 from hima_dspy.erasure.shared_files import clear_shared_file
 from hima_dspy.erasure.sweep import Sweep
 from hima_dspy.evaluation.results.exports import file_name
-from hima_dspy.places import STUDY_CACHE
 from hima_dspy.report import publishing
 from hima_dspy.report.folder import Folder
 from hima_dspy.report.review.dataset import table_id
 from hima_dspy.running.call_cache import PROPOSALS
+from hima_dspy.storage.places import STUDY_CACHE
 
 _CACHES = ("grounding", "speech", "calls")
 _TRACE = ".trace.json"

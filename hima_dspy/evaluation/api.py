@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Any
 from hima_dspy import defaults
 from hima_dspy.core.errors import UsageError
 from hima_dspy.core.method import Method
+from hima_dspy.core.phq8 import GoldRule
+from hima_dspy.core.sound import SoundUse
 from hima_dspy.evaluation.earlier_runs import read_runs, stored_summary, train_mean_of
 from hima_dspy.evaluation.results.comparison import Comparison
 from hima_dspy.evaluation.results.exports import TraceWriter, plot_files, result_files, write_results
 from hima_dspy.evaluation.shards import Shard
-from hima_dspy.ingest.datasets.records import GoldRule
-from hima_dspy.ingest.interviews import SoundUse
-from hima_dspy.places import STUDY_CACHE, cache_folder, claim_results
 from hima_dspy.running.call_cache import CallCache
+from hima_dspy.storage.places import STUDY_CACHE, cache_folder, claim_results
 
 if TYPE_CHECKING:
     from hima_dspy.calibration.calibrator import Calibrator

@@ -14,6 +14,8 @@ from hima_dspy.calibration.uncertainty import MIN_PER_CLASS, Uncertainty, people
 from hima_dspy.core.errors import UsageError
 from hima_dspy.core.fitted import Fitted, Seen
 from hima_dspy.core.method import Method, method_named
+from hima_dspy.core.phq8 import GoldRule
+from hima_dspy.core.sound import SoundUse
 from hima_dspy.evaluation.api import call_cache, listed, model_loader
 from hima_dspy.evaluation.calibrated import calibrated_outcome, calibrated_run, harms, spread_warnings
 from hima_dspy.evaluation.calibration_plan import TARGETS, Splits, choose_scale, choose_splits
@@ -28,8 +30,6 @@ from hima_dspy.evaluation.results.comparison import Comparison
 from hima_dspy.evaluation.runner import apply_calibrator
 from hima_dspy.evaluation.study import Progress, Study
 from hima_dspy.ingest.datasets.loading import load_dataset
-from hima_dspy.ingest.datasets.records import GoldRule
-from hima_dspy.ingest.interviews import SoundUse
 from hima_dspy.reading import interview_reader
 
 # Below this, the figures that guide the user are themselves mostly noise.

@@ -15,7 +15,7 @@ from hima_dspy.evaluation.results.comparison import Comparison
 from hima_dspy.evaluation.results.exports import run_files, tables_markdown
 from hima_dspy.evaluation.results.tables import Summary, Table, headline_tables
 from hima_dspy.evaluation.study import Progress
-from hima_dspy.places import claim_results
+from hima_dspy.storage.places import claim_results
 
 FORMAT_VERSION = 1
 CROSS_VALIDATED, HELD_OUT = "cross_validated", "held_out"

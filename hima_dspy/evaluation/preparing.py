@@ -10,6 +10,7 @@ from hima_dspy import defaults
 from hima_dspy.core.errors import UsageError
 from hima_dspy.core.frozen import fingerprint
 from hima_dspy.core.method import Method
+from hima_dspy.core.phq8 import GoldRule
 from hima_dspy.evaluation import subjects as sample
 from hima_dspy.evaluation.dry_run import check_runs
 from hima_dspy.evaluation.experiments import load_experiment
@@ -17,7 +18,7 @@ from hima_dspy.evaluation.planning import THREE_SHOT, Planned, plan_runs, refere
 from hima_dspy.evaluation.split_uses import SplitUses
 from hima_dspy.evaluation.study import Progress, Study
 from hima_dspy.ingest.datasets.loading import load_dataset
-from hima_dspy.ingest.datasets.records import Dataset, GoldRule
+from hima_dspy.ingest.datasets.records import Dataset
 from hima_dspy.ingest.interviews import InterviewReader
 
 INVENTED = (

@@ -12,7 +12,7 @@ from hima_dspy.core.errors import UsageError
 from hima_dspy.core.files import write_private
 from hima_dspy.core.frozen import fingerprint
 from hima_dspy.ingest.datasets.records import Dataset
-from hima_dspy.places import STATE_VARIABLE, state_folder
+from hima_dspy.storage.places import STATE_VARIABLE, state_folder
 
 FORMAT_VERSION = 1
 

@@ -20,7 +20,7 @@ from hima_dspy.cli.terminal import note, print_json, route_logs
 from hima_dspy.core.errors import InputError
 from hima_dspy.core.files import write_private
 from hima_dspy.core.interview import Interview
-from hima_dspy.places import remember
+from hima_dspy.storage.places import remember
 
 
 @click.command()

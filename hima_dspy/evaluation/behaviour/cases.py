@@ -11,8 +11,8 @@ from hima_dspy.core.errors import UsageError
 from hima_dspy.core.frozen import Frozen
 from hima_dspy.core.interview import Interview, SpeakerRole, Turn
 from hima_dspy.core.phq8 import Item, Score
-from hima_dspy.evaluation.yaml_files import read_yaml
 from hima_dspy.ingest.units import build_units
+from hima_dspy.storage.yaml_files import read_yaml
 
 Part = Literal["all", "tuning", "held-out"]
 _IN_TURN: tuple[SpeakerRole, ...] = ("interviewer", "participant")

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any
 from hima_dspy import defaults
 from hima_dspy.core.errors import HimaError, UsageError
 from hima_dspy.core.method import BASELINES, Method
+from hima_dspy.core.phq8 import GoldRule
+from hima_dspy.core.sound import SoundUse
 from hima_dspy.evaluation.api import call_cache, evaluate, listed
 from hima_dspy.evaluation.optimization import limits
-from hima_dspy.ingest.datasets.records import GoldRule
 from hima_dspy.ingest.datasets.splits import split_name
-from hima_dspy.ingest.interviews import SoundUse
 
 if TYPE_CHECKING:
     from hima_dspy.evaluation.study import Progress

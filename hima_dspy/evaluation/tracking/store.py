@@ -12,7 +12,7 @@ from filelock import FileLock
 
 from hima_dspy.core.errors import HimaError
 from hima_dspy.core.files import make_private_folder, write_private
-from hima_dspy.places import remember
+from hima_dspy.storage.places import remember
 
 FOLDER = Path("mlruns")
 EXPERIMENT = "hima-dspy"

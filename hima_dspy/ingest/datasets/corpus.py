@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from hima_dspy.core.errors import InputError
+from hima_dspy.core.phq8 import GoldRule
 from hima_dspy.ingest.datasets.archives import is_archive
 from hima_dspy.ingest.datasets.corpus_labels import DETAIL_FILES, SPLIT_FILES, find_label_files
 from hima_dspy.ingest.datasets.defects import NEVER_RELEASED, Corpus, audio_offset
@@ -16,7 +17,7 @@ from hima_dspy.ingest.datasets.label_cells import is_blank
 from hima_dspy.ingest.datasets.label_files import LabelFile, plain_id, read_label_file
 from hima_dspy.ingest.datasets.layout import corpus_audio, corpus_of_file, transcript_copies
 from hima_dspy.ingest.datasets.reading import naming, read_files, unreadable
-from hima_dspy.ingest.datasets.records import Dataset, Gold, GoldRule, Person, Problem
+from hima_dspy.ingest.datasets.records import Dataset, Gold, Person, Problem
 from hima_dspy.ingest.datasets.splits import NO_SPLITS, UNASSIGNED, USUAL_SPLITS, split_name
 from hima_dspy.ingest.sources import Source
 from hima_dspy.ingest.tables import Row

@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 
-from hima_dspy.core.phq8 import CUT_OFF, MAX_SCORE, Item
+from hima_dspy.core.phq8 import CUT_OFF, MAX_SCORE, GoldRule, Item
 from hima_dspy.ingest.datasets.label_cells import Stated
-from hima_dspy.ingest.datasets.records import Gold, GoldRule, Problem
+from hima_dspy.ingest.datasets.records import Gold, Problem
 
 _Items = tuple[int | None, ...]
 _UNKNOWN: _Items = (None,) * len(Item)

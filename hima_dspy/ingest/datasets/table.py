@@ -7,14 +7,14 @@ from functools import partial
 from pathlib import Path
 
 from hima_dspy.core.errors import InputError
-from hima_dspy.core.phq8 import Item
+from hima_dspy.core.phq8 import GoldRule, Item
 from hima_dspy.ingest.audio.files import has_sound_suffix
 from hima_dspy.ingest.datasets.gold import one_statement, settle_gold
 from hima_dspy.ingest.datasets.label_cells import is_blank
 from hima_dspy.ingest.datasets.label_columns import looks_like_label
 from hima_dspy.ingest.datasets.label_files import LabelFile, read_label_file
 from hima_dspy.ingest.datasets.reading import Read, naming, read_files, unreadable
-from hima_dspy.ingest.datasets.records import Dataset, GoldRule, Person, Problem
+from hima_dspy.ingest.datasets.records import Dataset, Person, Problem
 from hima_dspy.ingest.datasets.splits import NO_SPLITS, UNASSIGNED, split_name
 from hima_dspy.ingest.datasets.table_files import TableFiles
 from hima_dspy.ingest.datasets.table_rows import Case, find_cases, has_events

@@ -12,10 +12,10 @@ from platformdirs import user_cache_path, user_state_path
 
 from hima_dspy.core.files import check_writable, write_private
 from hima_dspy.core.frozen import fingerprint
+from hima_dspy.storage.formats import PLACES
 
 logger = logging.getLogger(__name__)
 
-FORMAT_VERSION = 1
 STATE_VARIABLE = "HIMA_STATE_DIR"
 STUDY_CACHE = Path(".hima-cache")
 
@@ -67,7 +67,7 @@ def remembered(kind: Kind) -> list[Path]:
 
 
 def _records(kind: Kind) -> Path:
-    return state_folder() / "places" / f"v{FORMAT_VERSION}" / kind
+    return state_folder() / "places" / f"v{PLACES.version}" / kind
 
 
 @cache

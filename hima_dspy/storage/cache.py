@@ -1,0 +1,65 @@
+"""Work that need not be done twice, as JSON."""
+
+import logging
+from functools import cache
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+from pydantic import TypeAdapter, ValidationError
+
+from hima_dspy.core.files import keep_out_of_git, write_private
+from hima_dspy.core.frozen import fingerprint
+from hima_dspy.storage.formats import Format
+
+logger = logging.getLogger(__name__)
+
+# An optimizer's proposal rests on several people, so it is cached under this name in place of one person's.
+PROPOSALS = "optimizer proposals"
+
+Entry = TypeVar("Entry")
+
+
+class PersonCache(Generic[Entry]):
+    """Entries may hold a person's words, so they are private, and in one folder a person, which `forget` deletes."""
+
+    def __init__(self, root: Path, kind: Format, entry: type[Entry]) -> None:
+        self.folder = root / kind.paths[0].partition("/")[0] / f"v{kind.version}"
+        self._adapter: TypeAdapter[Entry] = _adapter(entry)  # type: ignore[arg-type]
+
+    def get(self, person: str, key: str) -> Entry | None:
+        """A damaged entry is a missing one."""
+        return self._read(self._path(person, key))
+
+    def get_from_anyone(self, key: str) -> Entry | None:
+        """For a key made from the input's content, which may have been read under another id."""
+        found = map(self._read, self.folder.glob(f"*/{key}.json"))
+        return next((entry for entry in found if entry is not None), None)
+
+    def put(self, person: str, key: str, entry: Entry) -> bool:
+        """False if it could not be written, which stops no run."""
+        try:
+            keep_out_of_git(self.folder)
+            write_private(self._path(person, key), self._adapter.dump_json(entry))
+        except OSError as error:
+            _warn_once(self.folder, error.strerror)
+            return False
+        return True
+
+    def _path(self, person: str, key: str) -> Path:
+        return self.folder / fingerprint(person) / f"{key}.json"
+
+    def _read(self, path: Path) -> Entry | None:
+        try:
+            return self._adapter.validate_json(path.read_bytes())
+        except (OSError, ValidationError):
+            return None
+
+
+@cache
+def _adapter(entry: type) -> TypeAdapter[Any]:
+    return TypeAdapter(entry)
+
+
+@cache
+def _warn_once(folder: Path, cause: str | None) -> None:
+    logger.warning("Cannot write the cache in %s (%s); going on without it, so this run cannot resume.", folder, cause)

@@ -1,0 +1,93 @@
+"""Every kind of file that the package writes. `forget` and the reference read this list."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import PurePath
+
+from hima_dspy.core import trace
+
+
+class Holds(StrEnum):
+    SPEECH = "interview text or sound"
+    PEOPLE = "ids, labels and scores"
+    NOTHING = "nothing of any one person"
+
+
+class Forgetting(StrEnum):
+    """What `forget` does with a file that holds the person."""
+
+    DELETE = "deleted"
+    EDIT = "their part is taken out"
+    NAME = "named and kept"
+    KEEP = "kept"
+
+
+@dataclass(frozen=True)
+class Format:
+    name: str
+    version: int
+    """The one that this release writes. Every earlier one still opens."""
+    paths: tuple[str, ...]
+    """Within the folder that it is written to. `{id}` is a person's id, and `{hash}` its fingerprint."""
+    holds: Holds
+    forgetting: Forgetting
+
+    def matches(self, path: PurePath) -> bool:
+        """By its name alone, which a file of the user's own may share."""
+        return any(path.match(each.format(id="*", hash="*")) for each in self.paths)
+
+
+FORMATS: list[Format] = []
+
+
+def _listed(name: str, version: int, paths: str, holds: Holds, forgetting: Forgetting) -> Format:
+    FORMATS.append(Format(name, version, tuple(paths.split()), holds, forgetting))
+    return FORMATS[-1]
+
+
+_SPEECH, _PEOPLE, _NOTHING = Holds
+_DELETE, _EDIT, _NAME, _KEEP = Forgetting
+
+# A folder of results
+TRACE = _listed("trace", trace.FORMAT_VERSION, "{id}.trace.json records/{id}.*.reviewed.json", _SPEECH, _DELETE)
+REPORT = _listed("report", 1, "{id}.html", _SPEECH, _DELETE)
+FHIR = _listed("FHIR response", 2, "fhir/{id}.fhir.json", _SPEECH, _DELETE)
+FAILURES = _listed("failures", 1, "records/{id}.failed.json", _SPEECH, _DELETE)
+CALIBRATED_RESULT = _listed("calibrated result", 2, "records/{id}.calibrated.json", _PEOPLE, _DELETE)
+CLIPS = _listed("sound clips", 1, "records/{id}.sound.json", _SPEECH, _DELETE)
+REVIEWS = _listed("reviews", 1, "{id}.review.jsonl", _SPEECH, _DELETE)
+INDEX = _listed("index", 1, "index*.html", _SPEECH, _EDIT)
+SCORES = _listed("table of scores", 2, "scores*.csv", _PEOPLE, _EDIT)
+
+# Exports
+TURNS = _listed("exported turns", 2, "{id}.turns.csv {id}.turns.xlsx", _SPEECH, _DELETE)
+REVIEWED = _listed("reviewed data set", 1, "reviewed.csv reviewed-former.csv", _PEOPLE, _EDIT)
+INVENTORY = _listed("inventory of questions", 1, "", _NOTHING, _KEEP)
+
+# A study
+STUDY = _listed("study results", 1, "results.json", _PEOPLE, _EDIT)
+STUDY_PAGE = _listed("study page", 1, "study.html", _SPEECH, _EDIT)
+SAVED_CALLS = _listed("saved calls", 1, "{id}.calls.json", _SPEECH, _DELETE)
+PREDICTIONS = _listed("predictions", 1, "*predictions.csv", _PEOPLE, _EDIT)
+STUDY_TABLES = _listed("tables and plots", 1, "results.md results.csv results.tex plots/*", _NOTHING, _KEEP)
+SHARD = _listed("shard", 3, "shards/[0-9]*-of-*.json", _SPEECH, _EDIT)
+MLFLOW_RUN = _listed("MLflow run", 1, "mlruns/mlflow.db", _PEOPLE, _EDIT)
+
+# What is fitted
+CALIBRATOR = _listed("calibrator", 1, "calibrator.json", _PEOPLE, _NAME)
+CALIBRATION = _listed("calibration results", 1, "calibration.json", _PEOPLE, _EDIT)
+VARIANT = _listed("prompt variant", 1, "*.yaml", _NOTHING, _KEEP)
+OPTIMIZED_VARIANT = _listed("optimized variant", 2, "optimized.yaml", _SPEECH, _NAME)
+OPTIMIZATION = _listed("optimization results", 1, "optimization.json", _PEOPLE, _EDIT)
+HEADS = _listed("trained heads", 1, "readouts.npz", _NOTHING, _KEEP)
+
+# Caches and state
+GROUNDING_CACHE = _listed("grounding cache", 1, "grounding/v*/{hash}", _SPEECH, _DELETE)
+# Raise these two also when the code would give another result for the same input.
+CALL_CACHE = _listed("call cache", 1, "calls/v*/{hash}", _SPEECH, _DELETE)
+SPEECH_CACHE = _listed("speech cache", 1, "speech/v*/{hash}", _SPEECH, _DELETE)
+WEIGHTS = _listed("converted weights", 2, "weights/v*/*", _NOTHING, _KEEP)
+PLACES = _listed("list of places", 1, "places/v*/*/*.json", _NOTHING, _KEEP)
+SPLIT_USE = _listed("use of a split", 1, "test-uses/*/*.json", _NOTHING, _KEEP)
+
+CACHES = (GROUNDING_CACHE, CALL_CACHE, SPEECH_CACHE)
