@@ -25,7 +25,6 @@ from hima_dspy.storage.places import cache_folder, user_cache
 
 if TYPE_CHECKING:
     from hima_dspy.agents.program import HimaProgram
-    from hima_dspy.agents.prompts import Prompts
     from hima_dspy.calibration.calibrator import Assessment, Calibrator, Embed
     from hima_dspy.core.progress import Progress
 
@@ -108,26 +107,13 @@ def load_sentence_model(name: str | Path) -> "Embed":
 
 
 def as_fitted(program: "HimaProgram", calibrator: "Calibrator") -> "HimaProgram":
-    """The program, in the edition and the reading that the calibrator was fitted for. Other mismatches are refused."""
+    """The program, in the reading that the calibrator was fitted for. Any other mismatch is refused."""
     from hima_dspy.agents.program import HimaProgram
-    from hima_dspy.agents.prompts import earlier_editions
     from hima_dspy.agents.role import role_hashes
-    from hima_dspy.agents.variants import warn_once
 
-    def rebuilt(prompts: "Prompts") -> HimaProgram:
-        prompts = prompts.prompted(calibrator.by_prompt) if calibrator.by_prompt else prompts
-        return HimaProgram(program.method, prompts, program.adapter, program.cache)
-
-    own, wanted = role_hashes(program), calibrator.stored.fitted.prompt_hashes
-    # An optimized variant names its own edition, so no other can fit.
-    if own != wanted and not program.prompts.tuned:
-        for prompts in earlier_editions(program.prompts):
-            if role_hashes(rebuilt(prompts)) == wanted:
-                calibrator.check_program(program.method, wanted)
-                warn_once(calibrator.edition_note(prompts.edition))
-                return rebuilt(prompts)
-    calibrator.check_program(program.method, own)
-    return rebuilt(program.prompts) if calibrator.by_prompt else program
+    calibrator.check_program(program.method, role_hashes(program))
+    why = calibrator.by_prompt
+    return HimaProgram(program.method, program.prompts.prompted(why), program.adapter) if why else program
 
 
 def give_model(program: "HimaProgram", lm: Any, calibrator: "Calibrator | None") -> list[str]:
@@ -146,25 +132,24 @@ def load_model(name: str | Path = MODEL, **options: Unpack[ModelKeywords]) -> An
 
     `ModelOptions` describes the options.
     """
-    key = options.get("api_key") or os.environ.get("HIMA_API_KEY")
-    return load_lm(str(name), ModelOptions.of({**options, "api_key": key}))
+    return load_lm(str(name), ModelOptions.of(options))
 
 
 def build_program(
     *, method: str | Method = METHOD, prompts: str | Path = PROMPTS, cache: bool | str | Path = False
 ) -> "HimaProgram":
     """The harness as a `dspy.Module`. The cache is off here, since a cached call is invisible to an optimizer."""
-    from hima_dspy.agents.grounding_cache import GroundingCache
     from hima_dspy.agents.program import HimaProgram
     from hima_dspy.agents.prompts import load_prompts
     from hima_dspy.models.adapter import HimaAdapter
+    from hima_dspy.running.cache import CallCache
+    from hima_dspy.running.calls import CachingAdapter
 
     folder = cache_folder(cache, user_cache())
     return HimaProgram(
         method_named(method) if isinstance(method, str) else method,
         load_prompts(prompts),
-        HimaAdapter(),
-        GroundingCache(folder) if folder else None,
+        CachingAdapter(CallCache(folder), explain=True) if folder else HimaAdapter(),
     )
 
 

@@ -17,7 +17,7 @@ from hima_dspy.ingest.export import turns_csv
 from hima_dspy.ingest.reader import read_transcript
 from hima_dspy.ingest.sources import Source
 from hima_dspy.report.folder import Folder
-from hima_dspy.running.call_cache import CallCache
+from hima_dspy.running.cache import CallCache
 from tests.support.files import ROOT
 from tests.support.scripted import ScriptedEngine, interview
 

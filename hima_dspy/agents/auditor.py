@@ -1,52 +1,50 @@
 """Layer 3, first step: five checks of the provisional profile. The auditor proposes no scores."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any, get_args
 
-from hima_dspy.agents.drafts import AuditDraft
+import dspy
+
+from hima_dspy.agents.binding import bind
+from hima_dspy.agents.context import Routed
 from hima_dspy.agents.prompts import Prompts
-from hima_dspy.agents.role import Role, facts_of, remark
-from hima_dspy.agents.signatures import Output, build_signature
-from hima_dspy.core.evidence import Record, Rejection
+from hima_dspy.agents.role import Reply, Role, facts_of
+from hima_dspy.core.evidence import Record
 from hima_dspy.core.exchange import UnitInContext
 from hima_dspy.core.judgment import Check, Finding, Judgment
 from hima_dspy.core.phq8 import Item
 from hima_dspy.core.seam import Passage
+from hima_dspy.signatures import AuditProfile
 
 
 class Auditor(Role):
     def __init__(self, prompts: Prompts) -> None:
-        outputs = {item.value: Output(AuditDraft | None, f"{item}_report", item) for item in Item}
-        inputs = ["profile", *(output.source for output in outputs.values())]
-        signature = build_signature("AuditProfile", prompts, prompts.auditor, inputs, outputs)
-        super().__init__("auditor", prompts, prompts.auditor.passages, signature)
+        super().__init__("auditor", prompts, prompts.auditor, bind(AuditProfile, prompts, prompts.auditor))
 
-    def forward(
-        self,
-        judgments: Sequence[Judgment],
-        records: Mapping[Item, Sequence[Record]],
-        units: Mapping[str, UnitInContext],
-    ) -> tuple[list[Finding], list[Rejection]]:
-        reports = {each.item: self._report(each, judgments, records[each.item], units) for each in judgments}
+    def forward(self, judgments: Sequence[Judgment], routed: Routed) -> Any:
+        """The prediction has `findings` and `rejections`."""
+        records, units = routed.records, routed.units
+        reports = {
+            f"{each.item}_report": self._report(each, judgments, records[each.item], units) for each in judgments
+        }
         if not any(report.required for report in reports.values()):
-            return [], []
-        reply = self.consult(
-            profile=Passage(text=self.render("profile", judgments=judgments)),
-            **{f"{item}_report": report for item, report in reports.items()},
-        )
-        shown = {unit for report in reports.values() for unit in report.choices}
+            return dspy.Prediction(findings=[])
+        profile = Passage(text=self.render("profile", judgments=judgments))
+        interview = Passage(text="", full=routed.whole.text)
+        reply = Reply(self.name, self.predict(interview=interview, profile=profile, **reports))
         findings = [
             Finding(
                 item=item,
                 check=check,
-                units=tuple(reply.known(draft.units, shown, item)),
-                issue=remark(draft.issue, units.values()),
+                units=tuple(reply.known(draft.units, units, item)),
+                issue=self.remark(draft.issue, units.values()),
                 needs_revision=draft.needs_revision,
             )
             for item in Item
-            for check, draft in reply.drafts[item.value] or ()
-            if draft is not None
+            for check in get_args(Check)
+            if (draft := getattr(reply.drafts[item.value], check, None)) is not None
         ]
-        return findings, reply.rejections
+        return dspy.Prediction(findings=findings, rejections=reply.rejections)
 
     def _report(
         self,
@@ -76,19 +74,20 @@ class Auditor(Role):
             "somatic_affective": judgment.score > 0,
             "text_audio": bool(cues),
         }
+        values: dict[str, Any] = {
+            "judgment": judgment,
+            "passed_over": list(passed_over.values()),
+            "audio_cues": cues,
+            "units": units,
+            "records": records,
+            "shared_with": shared_with,
+            "open_checks": [check for check in applies if applies[check]],
+        }
         return Passage(
-            text=self.render(
-                "report", item, judgment=judgment, passed_over=list(passed_over.values()), audio_cues=cues, units=units
-            ),
-            details=self.render(
-                "details",
-                item,
-                judgment=judgment,
-                records=records,
-                shared_with=shared_with,
-                open_checks=[check for check in applies if applies[check]],
-            ),
+            text=self.render("report", item, **values),
+            full=self.in_full(["report", "details"], item, **values),
             choices={unit: quote.text for unit, quote in (cited | passed_over).items()},
+            also_shown=tuple(unit for unit in units if unit not in cited and unit not in passed_over),
             closed=tuple(f"{item}.{check}" for check in applies if not applies[check]),
             required=(item.value,),
             facts=facts_of(units, cited | passed_over, scores={item: judgment.score}),

@@ -1,31 +1,39 @@
 """Layer 1: link one unit to the items that it bears on, and flag statements of risk."""
 
 from collections.abc import Sequence
+from typing import Any
 
-from hima_dspy.agents.drafts import LinkDraft, RiskDraft
+import dspy
+
+from hima_dspy.agents.binding import bind
 from hima_dspy.agents.prompts import Prompts
-from hima_dspy.agents.role import Role, remark
-from hima_dspy.agents.signatures import Output, build_signature
-from hima_dspy.core.evidence import Grounding, Link, Quote, RiskFlag
+from hima_dspy.agents.role import Reply, Role
+from hima_dspy.core.evidence import Link, Quote, RiskFlag
 from hima_dspy.core.exchange import UnitInContext
+from hima_dspy.core.interview import Unit
 from hima_dspy.core.phq8 import Item
 from hima_dspy.core.seam import Facts, Passage
 from hima_dspy.core.text import sentence_spans
+from hima_dspy.signatures import GroundExchange
 
 
 class Grounder(Role):
     def __init__(self, prompts: Prompts) -> None:
-        outputs = {item.value: Output(LinkDraft | None, "exchange", item) for item in Item}
-        outputs["risk"] = Output(RiskDraft | None, "exchange")
-        signature = build_signature("GroundExchange", prompts, prompts.grounding, ["exchange"], outputs)
-        super().__init__("grounding", prompts, prompts.grounding.passages, signature)
+        super().__init__("grounding", prompts, prompts.grounding, bind(GroundExchange, prompts, prompts.grounding))
 
-    def forward(self, unit: UnitInContext) -> Grounding:
+    def forward(self, unit: UnitInContext, before: Sequence[Unit] = (), after: Sequence[Unit] = ()) -> Any:
+        """The prediction has `links`, `risk_flags` and `rejections`. Only `unit` can be quoted."""
         spans = {f"S{number}": span for number, span in enumerate(sentence_spans(unit.answer), 1)}
         sentences = {name: unit.answer[start:end] for name, (start, end) in spans.items()}
-        text, details = self.render("exchange", unit=unit), self.render("sentences", sentences=sentences)
-        facts = Facts(exchanges={unit.id: unit.exchange})
-        reply = self.consult(exchange=Passage(text=text, details=details, choices=sentences, facts=facts))
+        exchange = Passage(
+            text=self.render("exchange", unit=unit),
+            full=self.in_full(
+                ["context", "exchange", "sentences"], unit=unit, before=before, after=after, sentences=sentences
+            ),
+            choices=sentences,
+            facts=Facts(exchanges={unit.id: unit.exchange}),
+        )
+        reply = Reply(self.name, self.predict(exchange=exchange))
 
         def quote(named: Sequence[str], item: Item | None) -> Quote:
             return Quote.cut(unit, [spans[name] for name in reply.known(named, spans, item)])
@@ -36,11 +44,11 @@ class Grounder(Role):
                 quote=quote(draft.sentences, item),
                 relevance=draft.relevance,
                 polarity=draft.polarity,
-                rationale=remark(draft.rationale, [unit]),
+                rationale=self.remark(draft.rationale, [*before, unit, *after]),
             )
             for item in Item
             if (draft := reply.drafts[item.value]) is not None
         ]
         risk = reply.drafts.risk
         flags = [RiskFlag(quote=quote(risk.sentences, None), likelihood=risk.likelihood)] if risk else []
-        return Grounding(links=tuple(links), risk_flags=tuple(flags), rejections=tuple(reply.rejections))
+        return dspy.Prediction(links=links, risk_flags=flags, rejections=reply.rejections)

@@ -1,5 +1,10 @@
 """The three layers of HiMA-MDD as one DSPy module."""
 
+import asyncio
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
 from typing import Any, Protocol
 
 import dspy
@@ -7,21 +12,27 @@ import dspy
 from hima_dspy._version import __version__
 from hima_dspy.agents.aggregator import Aggregator
 from hima_dspy.agents.auditor import Auditor
+from hima_dspy.agents.context import neighbours
 from hima_dspy.agents.grounding import Grounder
-from hima_dspy.agents.grounding_cache import GroundingCache
 from hima_dspy.agents.prompts import Prompts
 from hima_dspy.agents.role import Role, role_hashes
+from hima_dspy.agents.run import Run
 from hima_dspy.agents.specialist import Specialist
-from hima_dspy.agents.stages import Stages
 from hima_dspy.agents.variants import warn_once
 from hima_dspy.core.errors import ModelError, UsageError, cause_of
+from hima_dspy.core.files import make_private_folder
+from hima_dspy.core.frozen import fingerprint
 from hima_dspy.core.interview import Interview
-from hima_dspy.core.judgment import revised, score_changes
+from hima_dspy.core.judgment import (
+    Revision,
+    in_item_order,
+    revision_requests,
+    unsupported_scores,
+)
 from hima_dspy.core.method import Method
-from hima_dspy.core.profile import build_profile
-from hima_dspy.core.progress import Progress
-from hima_dspy.core.seam import ANSWERING, Answering
-from hima_dspy.core.trace import ModelInfo, Provenance, Totals, Trace
+from hima_dspy.core.progress import Progress, Stage, no_progress
+from hima_dspy.core.seam import ANSWERING, PERSON, SAVED_OPTIONS, Answering
+from hima_dspy.core.trace import ModelInfo, Provenance
 
 
 class Adapter(Protocol):
@@ -31,19 +42,83 @@ class Adapter(Protocol):
 
     def concurrency(self, lm: Any) -> int: ...
 
+    def context_tokens(self, lm: Any) -> int | None: ...
+
+    def restore(self, saved_model: Mapping[str, Any]) -> Any: ...
+
 
 class HimaProgram(dspy.Module):  # type: ignore[misc]
     """Scores one interview. The prediction has `trace`, `scores`, `total` and `screen_positive`."""
 
-    def __init__(self, method: Method, prompts: Prompts, adapter: Adapter, cache: GroundingCache | None = None) -> None:
+    def __init__(self, method: Method, prompts: Prompts, adapter: Adapter) -> None:
         super().__init__()
-        self.method, self.prompts, self.adapter, self.cache = method, prompts, adapter, cache
+        self.method, self.prompts, self.adapter = method, prompts, adapter
         self.grounder = Grounder(prompts)
         self.specialists = {owner: Specialist(owner, items, prompts) for owner, items in method.ownership.root.items()}
         self.auditor = Auditor(prompts) if method.audit else None
         self.aggregator = Aggregator(prompts) if method.reconstruct else None
         if prompts.tuned:
             self._adopt_tuning()
+
+    def forward(self, interview: Interview, progress: Progress | None = None) -> Any:
+        with self._running(interview, progress or no_progress) as run:
+            # Layer 1: ground each exchange, and route the evidence to the owner of each item.
+            exchanges = [(unit, *neighbours(run.units, place)) for place, unit in enumerate(run.units)]
+            routed = run.route(run.ask(Stage.GROUNDING, [partial(self.grounder, *each) for each in exchanges]))
+
+            # Layer 2: each specialist scores the items that it owns, from its own bundle.
+            consult = {each.owner: partial(self.specialists[each.owner], each) for each in routed.bundles}
+            calls = [partial(specialist, routed.shown_to(owner)) for owner, specialist in consult.items()]
+            provisional = in_item_order(run.ask(Stage.SCORING, calls).judgments)
+
+            # Layer 3: audit, revise once, and reconstruct.
+            findings, revision = unsupported_scores(provisional), None
+            if self.auditor:
+                findings += run.ask(Stage.AUDITING, [partial(self.auditor, provisional, routed)]).findings
+                if requests := revision_requests(findings, self.method.ownership):
+                    calls = [
+                        partial(
+                            consult[each.owner], routed.shown_to(each.owner, each.findings), provisional, each.findings
+                        )
+                        for each in requests
+                    ]
+                    revision = Revision(requests=requests, responses=run.ask(Stage.REVISING, calls).judgments)
+            if self.aggregator:
+                run.ask(Stage.RECONSTRUCTING, [partial(self.aggregator, provisional, findings, revision, routed)])
+            return run.add_up(routed, provisional, findings, revision)
+
+    async def aforward(self, interview: Interview) -> Any:
+        return await asyncio.to_thread(self.forward, interview)
+
+    def __repr__(self) -> str:
+        roles = "".join(f"\n  {role!r}" for role in self.roles)
+        return f"HimaProgram(method={self.method.name!r}, prompts={self.prompts.name!r}){roles}"
+
+    def save(self, path: str | Path, *arguments: Any, **options: Any) -> None:
+        """Demonstrations quote participants, so only the owner may read what is saved."""
+        if Path(path).suffix in (".json", ".pkl"):
+            Path(path).touch(0o600)
+        elif not Path(path).suffix:
+            make_private_folder(Path(path))
+        super().save(path, *arguments, **options)
+
+    def load_state(self, state: Mapping[str, Any], *, allow_unsafe_lm_state: bool = False) -> None:
+        """A predictor keeps the model that it has. One with none gets the saved model, if that is on this machine."""
+        predictors, restored = dict(self.named_predictors()), {}
+        if missing := predictors.keys() - state.keys():
+            raise UsageError(
+                f"The saved program has no {min(missing)}. Build this one with the same method and modules."
+            )
+        models, own_state = {name: each.lm for name, each in predictors.items()}, {}
+        for name, predictor in predictors.items():
+            saved = own_state[name] = {**state[name], "signature": _by_field(predictor, state[name]["signature"])}
+            if saved["lm"] and SAVED_OPTIONS in saved["lm"]:
+                if not models[name] and (key := fingerprint(saved["lm"])) not in restored:
+                    restored[key] = self.adapter.restore(saved["lm"])
+                models[name], saved["lm"] = models[name] or restored[key], None
+        super().load_state(own_state, allow_unsafe_lm_state=allow_unsafe_lm_state)
+        for name, predictor in predictors.items():
+            predictor.lm = models[name] or predictor.lm
 
     @property
     def roles(self) -> list[Role]:
@@ -55,53 +130,34 @@ class HimaProgram(dspy.Module):  # type: ignore[misc]
             return Answering("The roles have instructions or demonstrations of their own, which heads would ignore.")
         return self.prompts.answering()
 
-    def forward(self, interview: Interview, progress: Progress | None = None) -> Any:
-        if self.grounder.model is None:
+    @contextmanager
+    def _running(self, interview: Interview, progress: Progress) -> Iterator[Run]:
+        if (lm := next((role.model for role in self.roles if role.model), None)) is None:
             raise UsageError("The program has no model. Call program.set_lm(hima_dspy.load_model()) first.")
+        if not isinstance(interview, Interview):
+            raise UsageError("The program takes an Interview. Make one with hima_dspy.read_interview(text=...).")
         answering = self.answering()
-        model = self.adapter.describe(self.grounder.model, answering)
-        run = Stages(self, interview, model, progress or (lambda _stage, _done, _steps: None))
+        provenance = Provenance(
+            software=__version__,
+            model=self.adapter.describe(lm, answering),
+            method=self.method,
+            prompts=self.prompts.name,
+            prompt_hashes=role_hashes(self),
+        )
+        limits = self.adapter.concurrency(lm), self.adapter.context_tokens(lm)
+        run = Run(interview, self.method, self.prompts, provenance, *limits, progress)
+        # DSPy's history would keep every prompt, and so every transcript, in memory.
+        settings = {"adapter": self.adapter, "disable_history": True, ANSWERING: answering, PERSON: interview.id}
         try:
-            # DSPy's history would keep every prompt, and so every transcript, in memory.
-            with dspy.context(adapter=self.adapter, disable_history=True, **{ANSWERING: answering}):
-                # Layer 1: ground the evidence and route it.
-                links = run.ground()
-                bundles = run.route(links)
-                # Layer 2: each specialist scores the items it owns.
-                provisional = run.judge(bundles)
-                # Layer 3: audit, revise once, reconstruct.
-                findings = run.audit(provisional, bundles)
-                revision = run.revise(provisional, bundles, findings)
-                judgments = revised(provisional, revision)
-                reconstruction = run.reconstruct(judgments, bundles, findings)
+            with dspy.context(lm=dspy.settings.lm or lm, **settings):
+                yield run
         except Exception as error:
-            if isinstance(error, UsageError) or not run.risk_flags:
+            if isinstance(error, UsageError) or not (flags := run.so_far.risk_flags):
                 raise
             # Whatever failed, such as memory, the statements of risk still need a reader.
             failure = error if isinstance(error, ModelError) else ModelError(cause_of(error))
-            failure.risk_flags = [interview.cite(flag.quote.unit, flag.quote.text) for flag in run.risk_flags]
+            failure.risk_flags = [interview.cite(flag.quote.unit, flag.quote.text) for flag in flags]
             raise failure from None
-        amendments = reconstruction.amendments
-        profile = build_profile(judgments, amendments, bundles)
-        trace = Trace(
-            format_version=3,
-            risk_flags=tuple(run.risk_flags),
-            totals=Totals.of(profile),
-            profile=profile,
-            provenance=self._provenance(model),
-            interview=interview,
-            links=links,
-            bundles=bundles,
-            provisional=provisional,
-            findings=findings,
-            revision=revision,
-            amendments=amendments,
-            inference_probability=reconstruction.inference_probability,
-            changes=score_changes(provisional, revision, amendments),
-            rejections=tuple(run.rejections),
-        )
-        scores = {item.value: result.score for item, result in profile.items.items()}
-        return dspy.Prediction(trace=trace, scores=scores, total=profile.total, screen_positive=profile.screen_positive)
 
     def _adopt_tuning(self) -> None:
         unused, outdated = dict(self.prompts.tuned), []
@@ -119,11 +175,8 @@ class HimaProgram(dspy.Module):  # type: ignore[misc]
         if outdated:
             warn_once(f"{where}: the templates of {', '.join(outdated)} have changed since they were optimized.")
 
-    def _provenance(self, model: ModelInfo) -> Provenance:
-        return Provenance(
-            software=__version__,
-            model=model,
-            method=self.method,
-            prompts=self.prompts.name,
-            prompt_hashes=role_hashes(self),
-        )
+
+def _by_field(predictor: Any, saved: Mapping[str, Any]) -> dict[str, Any]:
+    """DSPy restores descriptions by position, which goes wrong when a signature has gained a field."""
+    known = {each["prefix"]: each for each in saved["fields"]}
+    return {**saved, "fields": [known.get(each["prefix"], each) for each in predictor.signature.dump_state()["fields"]]}

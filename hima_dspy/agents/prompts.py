@@ -1,7 +1,5 @@
 """Prompts: a variant's text, checked and ready to be filled in."""
 
-from collections.abc import Iterator
-from contextlib import suppress
 from functools import cache
 from itertools import product
 from pathlib import Path
@@ -14,7 +12,7 @@ from pydantic import Field, ValidationError
 
 from hima_dspy import defaults
 from hima_dspy.agents.tuning import TunedRole
-from hima_dspy.agents.variants import BASELINES, EDITION, ROLES, read_variant
+from hima_dspy.agents.variants import BASELINES, ROLES, default_files, read_variant
 from hima_dspy.core.errors import PromptError
 from hima_dspy.core.fitted import Fitted
 from hima_dspy.core.frozen import Frozen, explain
@@ -40,6 +38,11 @@ class SharedPrompts(Frozen):
     format_version: Literal[1]
     scale: tuple[str, str, str, str]
     rubrics: dict[Item, Rubric]
+    rules: str
+    unmentioned: str
+    preamble: str
+    whole_interview: str
+    thinking: str
     repair: str
     checks: dict[Check, str]
 
@@ -48,6 +51,7 @@ class RolePrompts(Frozen):
     instructions: str
     passages: dict[str, str]
     outputs: dict[str, str]
+    guidance: str = ""
     reply: str
     answering: str = ""
     questions: dict[str, Question]
@@ -57,8 +61,6 @@ class Prompts(Frozen):
     name: str
     source: str | Path = defaults.PROMPTS
     """What `load_prompts` was given."""
-    edition: int = EDITION
-    """Of the default's files that the variant does not replace."""
     shared: SharedPrompts
     grounding: RolePrompts
     specialist: RolePrompts
@@ -76,6 +78,9 @@ class Prompts(Frozen):
     heads: bytes | None = Field(default=None, repr=False)
     """Refitted heads, in place of the shipped ones."""
 
+    def __repr_args__(self) -> list[tuple[str, object]]:
+        return [("name", self.name)]
+
     def answering(self) -> Answering:
         return Answering(self.by_prompt, self.heads)
 
@@ -87,7 +92,7 @@ class Prompts(Frozen):
     def render(self, template: str, about: Item | None = None, **values: object) -> str:
         """Interview text only ever arrives as a value, so it is never read as a template."""
         if about is not None:
-            values = {**self.shared.rubrics[about].model_dump(), **values}
+            values = {**self.shared.rubrics[about].model_dump(), "item": about, **values}
         try:
             return compiled_template(template).render(**dict(self.shared), **values).strip()
         except Exception as error:
@@ -96,10 +101,10 @@ class Prompts(Frozen):
             raise PromptError(f"Prompts '{self.name}': {cause} in the template '{first_words(template, 8)}'.") from None
 
 
-def load_prompts(variant: str | Path = defaults.PROMPTS, latest: int = EDITION) -> Prompts:
-    read = read_variant(variant, latest)
-    content, default = read.content, read.base
-    about = {"name": read.name, "source": variant, "edition": read.edition}
+def load_prompts(variant: str | Path = defaults.PROMPTS) -> Prompts:
+    read = read_variant(variant)
+    content, default = read.content, default_files()
+    about = {"name": read.name, "source": variant}
     learnt = {"fitted": read.tuning.fitted, "tuned": read.tuning.roles} if read.tuning else {}
     try:
         prompts = Prompts.model_validate({**about, **content, **learnt, "heads": read.heads})
@@ -116,13 +121,6 @@ def load_prompts(variant: str | Path = defaults.PROMPTS, latest: int = EDITION) 
     for (role, (own, known)), part in product(roles.items(), ("passages", "outputs")):
         _check_keys(f"Prompts '{variant}': {role}.{part}", own[part], known[part])
     return prompts
-
-
-def earlier_editions(prompts: Prompts) -> Iterator[Prompts]:
-    """The same variant as earlier releases read it, newest first."""
-    for edition in range(EDITION - 1, 0, -1):
-        with suppress(PromptError):
-            yield load_prompts(prompts.source, edition)
 
 
 def readable_yaml(content: object) -> str:

@@ -1,12 +1,13 @@
 """What all roles share: one predictor, its prompts, and the refusal of ids that were never shown."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from typing import Any, Literal
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any, Literal
 
 import dspy
 from pydantic import TypeAdapter, ValidationError
 
-from hima_dspy.agents.prompts import Prompts
+from hima_dspy.agents.prompts import Prompts, RolePrompts
 from hima_dspy.agents.tuning import TUNING_FILE, TunedRole
 from hima_dspy.core.errors import PromptError
 from hima_dspy.core.evidence import Rejection
@@ -16,67 +17,90 @@ from hima_dspy.core.interview import Unit
 from hima_dspy.core.judgment import Distribution
 from hima_dspy.core.notes import without_misquotes
 from hima_dspy.core.phq8 import Item
-from hima_dspy.core.seam import FROM_READOUTS, PROBABILITIES, REFUSED, WORDING, Facts, Passage
+from hima_dspy.core.seam import (
+    FROM_READOUTS,
+    PROBABILITIES,
+    REFUSED,
+    Facts,
+    complete_demos,
+    signature_fingerprint,
+)
+from hima_dspy.core.text import first_words
+
+MAX_REMARK_WORDS = 120
 
 
 class Role(dspy.Module):  # type: ignore[misc]
-    def __init__(self, name: str, prompts: Prompts, templates: dict[str, str], signature: Any) -> None:
+    """`predict` may be replaced by any module of one predictor, such as `dspy.ChainOfThought(role.predict.signature)`.
+
+    Code, and not that module, chooses what the role is shown and which of its drafts count.
+    """
+
+    def __init__(self, name: str, prompts: Prompts, own: RolePrompts, signature: Any) -> None:
         super().__init__()
-        self.name = name
-        self.prompts = prompts
-        self.templates = templates
+        self.name, self.prompts, self.templates = name, prompts, own.passages
         self.predict = dspy.Predict(signature)
         self._hash_as_built = self.prompt_hash()
 
+    if TYPE_CHECKING:
+
+        def __call__(self, *inputs: Any, **named: Any) -> Any: ...
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self.name}: {type(self.predict).__name__}, {len(self.predictor.demos)} demos)"
+
+    @property
+    def predictor(self) -> Any:
+        """The `dspy.Predict` that `predict` is, or holds."""
+        return self.predict.predictors()[0]
+
     @property
     def was_changed(self) -> bool:
-        """Whether an optimizer, or anyone else, has given it other instructions or demonstrations."""
+        """Whether an optimizer, or anyone else, has given it other instructions, outputs or demonstrations."""
         return self.prompt_hash() != self._hash_as_built
 
     @property
     def model(self) -> Any:
-        return self.predict.lm or dspy.settings.lm
+        return self.predictor.lm or dspy.settings.lm
 
-    def prompt_hash(self, gates: bool = True) -> str:
-        """Computed from the predictor as it stands, so it follows what an optimizer changes.
-
-        A model that generates JSON never meets a gate, so its cached results are keyed without `gates`.
-        """
-        signature = self.predict.signature
-        fields = [
-            (name, str(field.annotation), field.json_schema_extra if gates else _ungated(field.json_schema_extra))
-            for name, field in signature.fields.items()
-        ]
-        demos = [{name: demo.get(name) for name in signature.fields} for demo in self.predict.demos]
-        return fingerprint(signature.instructions, fields, demos, self.templates, self.prompts.shared)
+    def prompt_hash(self) -> str:
+        """Computed from the predictor as it stands, so it follows what an optimizer changes."""
+        signature = self.predictor.signature
+        demos = complete_demos(signature, self.predictor.demos)
+        return fingerprint(signature_fingerprint(signature), demos, self.templates, self.prompts.shared)
 
     def adopt(self, tuned: TunedRole) -> None:
         """The text goes straight to the predictor, so it is never read as a template."""
-        signature = self.predict.signature
+        signature = self.predictor.signature
         if tuned.instructions:
-            self.predict.signature = signature.with_instructions(tuned.instructions)
-        try:
-            self.predict.demos = [
-                dspy.Example(
-                    augmented=True,
-                    **{
-                        name: TypeAdapter(field.annotation).validate_python(demo[name])
-                        for name, field in signature.fields.items()
-                    },
-                )
-                for demo in tuned.demonstrations
+            self.predictor.signature = signature.with_instructions(tuned.instructions)
+        types = {name: TypeAdapter(field.annotation) for name, field in signature.fields.items()}
+        with suppress(ValidationError):
+            self.predictor.demos = [
+                dspy.Example(augmented=True, **{name: types[name].validate_python(demo[name]) for name in demo})
+                for demo in complete_demos(signature, tuned.demonstrations)
             ]
-        except (KeyError, ValidationError):
+        if len(self.predictor.demos) != len(tuned.demonstrations):
             raise PromptError(
                 f"Prompts '{self.prompts.name}': a demonstration for {self.name} in {TUNING_FILE} does not fit that "
                 "role's inputs and outputs. Remove it, or optimize again."
-            ) from None
+            )
 
     def render(self, passage: str, about: Item | None = None, **values: object) -> str:
-        return self.prompts.render(self.templates[passage], about, **values)
+        return self.prompts.render(self.templates[passage], about, in_full=False, **values)
 
-    def consult(self, **inputs: Passage) -> "Reply":
-        return Reply(self.name, self.predict(**inputs))
+    def in_full(self, passages: Sequence[str], about: Item | None = None, **values: object) -> str:
+        """Several passages in a row, as a model that generates JSON reads them."""
+        return "\n".join(
+            filter(
+                None, (self.prompts.render(self.templates[each], about, in_full=True, **values) for each in passages)
+            )
+        )
+
+    def remark(self, model_text: str, shown: Iterable[Unit]) -> str:
+        shared = self.prompts.shared
+        terms = [*shared.scale, *(f"{each.wording} {each.symptom} {item}" for item, each in shared.rubrics.items())]
+        return without_misquotes(first_words(one_line(model_text), MAX_REMARK_WORDS), shown, terms)
 
 
 def role_hashes(program: Any) -> dict[str, str]:
@@ -88,16 +112,6 @@ def facts_of(units: Mapping[str, UnitInContext], shown: Collection[str], **other
     # Ids count up through the interview, and grow longer after QA999.
     in_order = sorted(shown, key=lambda unit: (units[unit].turns, len(unit), unit))
     return Facts(exchanges={unit: units[unit].exchange for unit in in_order}, **others)
-
-
-def _ungated(extra: dict[str, Any]) -> dict[str, Any]:
-    if WORDING not in extra:
-        return extra
-    questions = {
-        path: {key: value for key, value in question.items() if key != "gate"}
-        for path, question in extra[WORDING]["questions"].items()
-    }
-    return {**extra, WORDING: {**extra[WORDING], "questions": questions}}
 
 
 class Reply:
@@ -131,10 +145,6 @@ class Reply:
 
     def reject(self, reason: str, item: Item | None, values: Sequence[str] = ()) -> None:
         self.rejections.append(Rejection(role=self._role, reason=reason, item=item, values=tuple(values)))
-
-
-def remark(model_text: str, shown: Iterable[Unit]) -> str:
-    return without_misquotes(one_line(model_text), shown)
 
 
 def one_line(model_text: str) -> str:

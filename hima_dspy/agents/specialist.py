@@ -1,24 +1,27 @@
 """Layer 2: one class, made once per owner, with one output for each item that it owns."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
-from hima_dspy.agents.drafts import JudgmentDraft
+import dspy
+
+from hima_dspy.agents.binding import bind
 from hima_dspy.agents.prompts import Prompts
-from hima_dspy.agents.role import Reply, Role, facts_of, remark
-from hima_dspy.agents.signatures import Output, build_signature
-from hima_dspy.core.evidence import Bundle, Quote, Rejection
+from hima_dspy.agents.role import Reply, Role, facts_of
+from hima_dspy.core.evidence import Bundle, Quote
 from hima_dspy.core.exchange import UnitInContext
 from hima_dspy.core.judgment import Finding, Judgment
 from hima_dspy.core.phq8 import Item
 from hima_dspy.core.seam import Passage
+from hima_dspy.signatures import ScoreItems
+from hima_dspy.signatures.drafts import JudgmentDraft
 
 
 class Specialist(Role):
     def __init__(self, owner: str, items: Sequence[Item], prompts: Prompts) -> None:
-        outputs = {item.value: Output(JudgmentDraft | None, f"{item}_evidence", item) for item in items}
-        inputs = [output.source for output in outputs.values()]
-        signature = build_signature("ScoreItems", prompts, prompts.specialist, inputs, outputs, items=items)
-        super().__init__(owner, prompts, prompts.specialist.passages, signature)
+        others = [item for item in Item if item not in items]
+        signature = bind(ScoreItems, prompts, prompts.specialist, without=others, items=items, owner=owner)
+        super().__init__(owner, prompts, prompts.specialist, signature)
 
     def forward(
         self,
@@ -26,24 +29,24 @@ class Specialist(Role):
         units: Mapping[str, UnitInContext],
         previous: Sequence[Judgment] = (),
         findings: Sequence[Finding] = (),
-    ) -> tuple[list[Judgment], list[Rejection]]:
-        """Judge every owned item; or, given `findings`, return the judgments that were rewritten."""
-        if not any(bundle.records.values()):
-            return [Judgment(item=item, owner=self.name) for item in bundle.records], []
+    ) -> Any:
+        """The prediction's `judgments` are of every owned item or, given `findings`, those that were rewritten."""
+        if not (routed := {record.quote.unit for records in bundle.records.values() for record in records}):
+            return dspy.Prediction(judgments=[Judgment(item=item, owner=self.name) for item in bundle.records])
         earlier = {judgment.item: judgment for judgment in previous}
-        reply = self.consult(
-            **{
-                f"{item}_evidence": self._passage(item, bundle, units, earlier.get(item), findings)
-                for item in bundle.records
-            }
-        )
+        evidence = {
+            f"{item}_evidence": self._passage(item, bundle, units, earlier.get(item), findings)
+            for item in bundle.records
+        }
+        exchanges = Passage(text="", full=self.in_full(["bundle"], units=list(units.values()), routed=routed))
+        reply = Reply(self.name, self.predict(bundle=exchanges, **evidence))
         judgments = []
         for item in bundle.records:
             if (draft := reply.drafts[item.value]) is not None:
                 judgments.append(self._promote(item, draft, bundle, units, reply))
             elif not findings:
                 judgments.append(Judgment(item=item, owner=self.name))
-        return judgments, reply.rejections
+        return dspy.Prediction(judgments=judgments, rejections=reply.rejections)
 
     def _passage(
         self,
@@ -62,9 +65,12 @@ class Specialist(Role):
         }
         # Heads would read any other unit as grounding did, and so bring back a link that routing took out.
         linked = [each.quote.unit for each in records if each.source == "grounding" and each.item == item]
+        values: dict[str, Any] = {"previous": previous, "findings": issues, "records": records, "units": units}
         return Passage(
-            text=self.render("review", item, previous=previous, findings=issues) if previous else "",
-            details=self.render("evidence", item, records=records, exchanges=exchanges, units=units, previous=previous),
+            text=self.render("review", item, **values) if previous else "",
+            full=self.in_full(
+                ["review", "evidence"] if previous else ["evidence"], item, exchanges=exchanges, **values
+            ),
             choices=exchanges,
             required=(item.value,) if issues or not findings else (),
             facts=facts_of(units, linked, is_revision=bool(findings)),
@@ -93,5 +99,5 @@ class Specialist(Role):
             sufficiency=draft.sufficiency,
             missing_frequency=draft.missing_frequency,
             missing_time=draft.missing_time,
-            reasoning=remark(draft.reasoning, units.values()),
+            reasoning=self.remark(draft.reasoning, units.values()),
         )

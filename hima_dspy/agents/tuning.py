@@ -2,14 +2,15 @@
 
 from typing import Any, Final, Literal
 
-from pydantic import Field, ValidationError
+from pydantic import Field, model_validator
 
 from hima_dspy.core.errors import PromptError
+from hima_dspy.core.files import RecordFile
 from hima_dspy.core.fitted import Fitted
-from hima_dspy.core.frozen import Frozen, explain, newer_format
+from hima_dspy.core.frozen import Frozen
 from hima_dspy.core.phq8 import Item
 
-FORMAT_VERSION: Final = 2
+FORMAT_VERSION: Final = 3
 TUNING_FILE = "optimized.yaml"
 # Beside it, where the heads were refitted and the prompts left alone.
 HEADS_FILE = "readouts.npz"
@@ -28,20 +29,19 @@ class TunedRole(Frozen):
 
 
 class Tuning(Frozen):
-    format_version: Literal[1, 2]
+    format_version: Literal[1, 2, 3]
     sensitive: Literal[True]
-    edition: int = 1
-    """Of the default prompts beneath it. Format 1 does not name it."""
     optimizer: str
     method: str
     roles: dict[str, TunedRole] = Field(repr=False)
     fitted: Fitted
 
+    @model_validator(mode="before")
+    @classmethod
+    def _migrated(cls, given: Any) -> Any:
+        """Format 2 named an edition of the default prompts."""
+        return {key: value for key, value in given.items() if key != "edition"} if isinstance(given, dict) else given
+
 
 def read_tuning(stored: object, where: str) -> Tuning:
-    if version := newer_format(stored, FORMAT_VERSION):
-        raise PromptError(f"{where}: {TUNING_FILE} has format {version}, which is newer than this hima-dspy. Upgrade.")
-    try:
-        return Tuning.model_validate(stored)
-    except ValidationError as error:
-        raise PromptError(f"{where}: {TUNING_FILE} is damaged: {explain(error)}. Optimize again.") from None
+    return RecordFile(Tuning, TUNING_FILE, FORMAT_VERSION, PromptError, "Optimize again.").validate(stored, where)

@@ -87,6 +87,9 @@ class Calibrator:
                 "vectors. Give the original with --embedder, or fit it again."
             )
 
+    def __repr__(self) -> str:
+        return f"Calibrator({self.id!r}, method={self.stored.method.name!r}, people={len(self.stored.fitted.people)})"
+
     def check_program(self, method: Method, prompt_hashes: Mapping[str, str]) -> None:
         own = self.stored.method
         if changed := method_differences(own, method):
@@ -94,7 +97,14 @@ class Calibrator:
                 f"{self.title} was fitted for the method {own.name}, and {method.name} differs in: "
                 f"{', '.join(changed)}. Use that method, or fit it again."
             )
-        self.stored.fitted.check_prompts(prompt_hashes, self.title)
+        fitted = self.stored.fitted
+        roles = {*prompt_hashes, *fitted.prompt_hashes}
+        if changed := sorted(role for role in roles if prompt_hashes.get(role) != fitted.prompt_hashes.get(role)):
+            raise UsageError(
+                f"{self.title} was fitted for the prompts '{fitted.prompts}' as they then were, and these differ in: "
+                f"{', '.join(changed)}. It still applies to traces from those. To fit it again, run: hima-dspy "
+                f"calibrate DATASET --method {method.name} --model {fitted.model.name} --out DIR, with your --prompts"
+            )
 
     @property
     def by_prompt(self) -> str | None:
@@ -102,12 +112,6 @@ class Calibrator:
         if self.stored.fitted.model.reading != "score":
             return None
         return f"{self.title} was fitted on answers to prompts. Fit it again to use the trained heads."
-
-    def edition_note(self, edition: int) -> str:
-        return (
-            f"{self.title} was fitted on edition {edition} of the prompts, so scores and risk flags come from that "
-            "edition. Fit it again to use today's."
-        )
 
     def check_model(self, model: ModelInfo) -> list[str]:
         return self.stored.fitted.check_model(model, self.title)

@@ -85,17 +85,3 @@ class Rejection(Frozen):
     reason: str
     item: Item | None = None
     values: tuple[str, ...] = ()
-
-
-class Grounding(Frozen):
-    """All that grounding found in one unit."""
-
-    links: tuple[Link, ...]
-    risk_flags: tuple[RiskFlag, ...]
-    rejections: tuple[Rejection, ...]
-
-    def renumbered(self, unit: str) -> "Grounding":
-        content = self.model_dump()
-        for each in (*content["links"], *content["risk_flags"]):
-            each["quote"]["unit"] = unit
-        return Grounding.model_validate(content)

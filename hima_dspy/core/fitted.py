@@ -1,20 +1,19 @@
 """Whom a calibrator or an optimized prompt saw, and what it was fitted for. Other uses of it are refused."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Self
 
 from hima_dspy.core.errors import UsageError
 from hima_dspy.core.frozen import Frozen, fingerprint
 from hima_dspy.core.interview import Interview
-from hima_dspy.core.text import words
+from hima_dspy.core.text import listed, words
 from hima_dspy.core.trace import ModelInfo
 
 # E-DAIC holds all of DAIC-WOZ's participants, under the same numbers.
 _ONE_COHORT = ("daic-woz", "e-daic")
 # Strangers can give the same short answer, but not the same long one.
 IDENTIFYING_WORDS = 12
-_IDS_SHOWN = 5
 
 
 class Seen(Frozen):
@@ -66,13 +65,13 @@ class Fitted(Frozen):
         """Refuses anyone who was seen, and returns warnings. `what` names the fitted thing."""
         if seen := self.among(people):
             raise UsageError(
-                f"{what} was fitted on {len(seen)} of these {len(people)} people ({_some(seen)}), so its results on "
+                f"{what} was fitted on {len(seen)} of these {len(people)} people ({listed(seen)}), so its results on "
                 "them would flatter it. Evaluate on people whom it has not seen."
             )
         ids = {person.id for person in self.people}
         if alike := [person.id for person in people if person.id in ids]:
             return [
-                f"{what} was fitted on people of another data set with the same ids ({_some(alike)}) and other words. "
+                f"{what} was fitted on people of another data set with the same ids ({listed(alike)}) and other words. "
                 "If they are the same people, these results flatter it."
             ]
         return []
@@ -93,14 +92,6 @@ class Fitted(Frozen):
             ]
         return []
 
-    def check_prompts(self, prompt_hashes: Mapping[str, str], what: str) -> None:
-        roles = {*prompt_hashes, *self.prompt_hashes}
-        if changed := sorted(role for role in roles if prompt_hashes.get(role) != self.prompt_hashes.get(role)):
-            raise UsageError(
-                f"{what} was fitted for the prompts '{self.prompts}' as they then were, and these differ in: "
-                f"{', '.join(changed)}. Use those prompts, or fit it again."
-            )
-
 
 def _said(interview: Interview) -> list[str]:
     return [word for unit in interview.units for word in words(unit.answer)]
@@ -115,7 +106,3 @@ def _same_checkpoint(one: ModelInfo, other: ModelInfo) -> bool:
 def _described(model: ModelInfo) -> str:
     where = {"generate": "served", "score": "embedded", "readout": f"embedded, read {model.how_read}"}[model.reading]
     return f"{model.name} ({where})"
-
-
-def _some(ids: Sequence[str]) -> str:
-    return ", ".join(ids[:_IDS_SHOWN]) + (", …" if len(ids) > _IDS_SHOWN else "")

@@ -65,6 +65,10 @@ class Interview(Frozen):
                     raise ValueError(f"the answer of {unit.id} is not what the participant said")
         return self
 
+    def __repr_args__(self) -> list[tuple[str, object]]:
+        """Without anyone's words, since libraries log what they are given."""
+        return [("id", self.id), ("turns", len(self.turns)), ("units", len(self.units))]
+
     @property
     def units_by_id(self) -> dict[str, Unit]:
         return {unit.id: unit for unit in self.units}

@@ -7,6 +7,7 @@ from pydantic import model_validator
 
 from hima_dspy.core.evidence import Probability, Quote
 from hima_dspy.core.frozen import Frozen
+from hima_dspy.core.method import Ownership
 from hima_dspy.core.phq8 import Item, Score
 
 Sufficiency = Literal["none", "partial", "sufficient"]
@@ -145,3 +146,25 @@ def score_changes(
             )
             scores[step.item] = step.score
     return tuple(changes)
+
+
+def unsupported_scores(judgments: Sequence[Judgment]) -> tuple[Finding, ...]:
+    """The one check that needs no auditor."""
+    return tuple(
+        Finding(item=judgment.item, check="unsupported_score", needs_revision=True, raised_by="code")
+        for judgment in judgments
+        if judgment.is_unsupported
+    )
+
+
+def revision_requests(findings: Sequence[Finding], ownership: Ownership) -> tuple[RevisionRequest, ...]:
+    """At most one for each specialist. Code looks up the owner, so a finding cannot reach anyone else."""
+    by_owner = {
+        owner: tuple(each for each in findings if each.needs_revision and each.item in items)
+        for owner, items in ownership.root.items()
+    }
+    return tuple(RevisionRequest(owner=owner, findings=own) for owner, own in by_owner.items() if own)
+
+
+def in_item_order(judgments: Sequence[Judgment]) -> tuple[Judgment, ...]:
+    return tuple(sorted(judgments, key=lambda judgment: list(Item).index(judgment.item)))

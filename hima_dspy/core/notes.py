@@ -7,18 +7,47 @@ from hima_dspy.core.interview import Unit
 from hima_dspy.core.text import words
 
 NOT_SAID = "[misquotation removed]"
-# An apostrophe inside a word neither opens nor closes. A note that was cut short may never close.
-_QUOTED = re.compile(r"""(?<!\w)(?:["\u201c](.+?)(?:["\u201d]|$)|['\u2018](.+?)(?:['\u2019](?!\w)|$))""", re.DOTALL)
+_MARKS = (
+    ('"\u201c\u201e', '"\u201d\u201c'),
+    ("\u00ab\u2039\u00bb", "\u00bb\u203a\u00ab"),
+    ("\u300c\u300e", "\u300d\u300f"),
+    ("*", "*"),
+    ("`", "`"),
+)
+# An apostrophe or underscore inside a word neither opens nor closes. A note that was cut short may never close.
+_MARKED = "|".join(
+    [
+        *(rf"[{opens}]++(.+?)(?:[{closes}]+|$)" for opens, closes in _MARKS),
+        r"(?<!\w)['\u2018](.+?)(?:['\u2019](?!\w)|$)",
+        r"(?<!\w)_++(.+?)(?:_+(?!\w)|$)",
+        r"<(?:q|i|b|em|strong)>(.+?)(?:</\w+>|$)",
+    ]
+)
+# With no mark at all, the first person after a colon or a verb of saying still reads as speech.
+_REPORTED = r"(?:(?<=: )|(?<=\bsaid )|(?<=\bsays )|(?<=\bsay )|(?<=\bsaid, )|(?<=\bsays, )|(?<=\bsay, ))"
+_SPEECH = re.compile(rf"{_MARKED}|{_REPORTED}((?i:I|my|we)\b[^.!?]*)", re.DOTALL)
 
 
-def without_misquotes(note: str, units: Iterable[Unit]) -> str:
-    """Words in quotation marks stay only if they are in one of these answers."""
-    if not _QUOTED.search(note):
+def without_misquotes(note: str, units: Iterable[Unit], terms: Iterable[str] = ()) -> str:
+    """What is marked as speech stays so only if it is in one of these answers.
+
+    Words from a question, or from `terms` such as the scale's anchors, stay without their marks.
+    """
+    if not _SPEECH.search(note):
         return note
-    answers = [f" {' '.join(words(unit.answer))} " for unit in units]
+    shown = list(units)
+    answers = [_padded(unit.answer) for unit in shown]
+    others = list(map(_padded, [*terms, *(unit.question for unit in shown)]))
 
     def checked(match: re.Match[str]) -> str:
-        quoted = f" {' '.join(words(match[1] or match[2]))} "
-        return match[0] if any(quoted in answer for answer in answers) else NOT_SAID
+        text = next(filter(None, match.groups()))
+        if any(_padded(text) in answer for answer in answers):
+            return f'"{text}"' if match[0][0] in "*_`<" else match[0]
+        is_known = text != match[0] and any(_padded(text) in other for other in others)
+        return text if is_known else NOT_SAID
 
-    return _QUOTED.sub(checked, note)
+    return _SPEECH.sub(checked, note)
+
+
+def _padded(text: str) -> str:
+    return f" {' '.join(words(text))} "

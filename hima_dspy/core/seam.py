@@ -1,12 +1,13 @@
 """What agents and model adapters agree on, so that one signature can be read in three ways."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import Field, SerializerFunctionWrapHandler, field_validator, model_serializer, model_validator
+from pydantic import BaseModel, Field, field_validator, model_validator
 
 from hima_dspy.core.exchange import Exchange
-from hima_dspy.core.frozen import Frozen
+from hima_dspy.core.frozen import Frozen, fingerprint
 from hima_dspy.core.phq8 import Item
 
 # Keys that adapters add to a prediction, beside the signature's outputs.
@@ -17,10 +18,20 @@ REFUSED = "refused_replies"
 FROM_READOUTS = "from_readouts"
 # Tokens read and written, each None where a server does not count them.
 TOKENS = "token_counts"
+# Of the tokens read, those that came from a server's prefix cache.
+CACHED_TOKENS = "cached_tokens"
 # The key under which an output field carries its `Wording`.
 WORDING = "wording"
 # The DSPy setting that holds the harness's `Answering` while it scores an interview.
 ANSWERING = "hima_answering"
+# The DSPy setting that holds the id of the interview, under which its calls are cached and later erased.
+PERSON = "hima_person"
+# The key that marks the saved state of a model from `load_model`.
+SAVED_OPTIONS = "hima_options"
+# An input of this name is the same for every role that has it, so it opens the request, where a server can cache it.
+SHARED_INPUT = "interview"
+
+Reading = Literal["generate", "score", "readout"]
 
 Citations = Annotated[list[str], "ids of a passage's choices"]
 
@@ -30,6 +41,11 @@ class ProbabilityOf:
     """Marks a number that token probabilities can supply: that of a sibling field, or of the draft's existence."""
 
     sibling: str | None = None
+
+
+@dataclass(frozen=True)
+class AsList:
+    """Marks an optional draft that is written as a list of at most one, since providers allow only 16 unions."""
 
 
 @dataclass(frozen=True)
@@ -66,8 +82,8 @@ class Passage(Frozen):
     """The value of an input field: text, and the limits it sets on the outputs that are about it."""
 
     text: str
-    details: str = ""
-    """Shown only to a model that generates JSON: all that a small model is better asked without."""
+    full: str = ""
+    """In place of `text` for a model that generates JSON: with all that a small model is better asked without."""
     choices: dict[str, str] = Field(default_factory=dict)
     """Ids worth citing, with their words."""
     also_shown: tuple[str, ...] = ()
@@ -80,6 +96,21 @@ class Passage(Frozen):
     """The highest number that a `capped` question may give."""
     facts: Facts | None = Field(default=None, exclude=True, repr=False)
     """Left out of dumps, which are the keys of prompted calls and the text of demonstrations."""
+
+    def __str__(self) -> str:
+        return self.full or self.text
+
+    @model_validator(mode="before")
+    @classmethod
+    def _migrated(cls, given: Any) -> Any:
+        """Demonstrations in formats 1 and 2 of optimized variants held `details`, which followed the text."""
+        if not (isinstance(given, dict) and "details" in given):
+            return given
+        kept = {key: value for key, value in given.items() if key != "details"}
+        return {**kept, "full": f"{given.get('text', '')}\n{given['details']}".strip()}
+
+
+NOTHING = Passage(text="")
 
 
 class Gate(Frozen):
@@ -118,18 +149,12 @@ class Question(Frozen):
     at_least: int = Field(default=0, ge=0)
     """Cite this many of the likeliest choices even below the threshold."""
     only_if: tuple[str, ...] = ()
-    """Earlier sibling fields. If none of them found anything, `otherwise` is taken without asking."""
+    """Sibling fields. If none of them found anything, `otherwise` is taken without asking."""
     otherwise: Any = None
     reply_start: str = ""
     """The first words of a written answer."""
     gate: Gate | None = None
     """For an optional output, which is absent if the gate stays shut."""
-
-    @model_serializer(mode="wrap")
-    def _without_unused_additions(self, serialize: SerializerFunctionWrapHandler) -> dict[str, Any]:
-        """Questions are hashed into cache keys, which must not change for prompts that use none of these."""
-        additions = ("gate", "capped", "further_threshold", "top_threshold", "weighted")
-        return {key: value for key, value in serialize(self).items() if key not in additions or value}
 
     @field_validator("ask", "only_if", mode="before")
     @classmethod
@@ -150,11 +175,57 @@ class Wording(Frozen):
     """The signature's name, which DSPy drops when an optimizer rewrites the instructions."""
     source: str
     """The input field that this output is about."""
+    preamble: str
+    """Stands before the shared input."""
+    guidance: str
+    """Follows the instructions for a model that generates JSON."""
     reply: str
-    """Describes the JSON to a model that generates it."""
-    answering: str
-    """Follows the instructions for a model that answers closed questions."""
+    """Describes that JSON."""
     repair: str
     """Asks for another try; `$problem` says what was wrong."""
+    answering: str
+    """Follows the instructions for a model that answers closed questions."""
+    thinking: str
+    """Asks such a model for an output that a DSPy module added, such as the reasoning of `ChainOfThought`."""
     questions: dict[str, Question]
     """By dotted path, starting with the field's name."""
+
+    def __repr__(self) -> str:
+        return f"Wording({self.task})"
+
+
+_ONLY_WHEN_ASKED = {"answering", "thinking", "questions"}
+_ONLY_WHEN_GENERATING = {"preamble", "guidance", "reply", "repair"}
+
+
+def signature_fingerprint(signature: Any, reading: Reading | None = None) -> str:
+    """Of all that a model is told, or of the part that one `reading` uses. No module's or class's name is in it."""
+    unused = set() if reading is None else _ONLY_WHEN_ASKED if reading == "generate" else _ONLY_WHEN_GENERATING
+    outputs = [
+        (
+            name,
+            _shape(each.annotation),
+            repr(each.metadata),
+            each.json_schema_extra["desc"] if reading in (None, "generate") else "",
+            (wording := each.json_schema_extra.get(WORDING)) and wording.model_dump(exclude=unused),
+        )
+        for name, each in signature.output_fields.items()
+    ]
+    return fingerprint(signature.instructions, list(signature.input_fields), outputs)
+
+
+def complete_demos(signature: Any, demos: Iterable[Any]) -> list[dict[str, Any]]:
+    """Optimizers also hand whole-program examples to every predictor; those are not this role's."""
+    return [
+        {name: demo.get(name, each.default) for name, each in signature.fields.items()}
+        for demo in demos
+        if all(name in demo or not each.is_required() for name, each in signature.fields.items())
+    ]
+
+
+def _shape(annotation: Any) -> object:
+    if parts := get_args(annotation):
+        return list(map(_shape, parts))
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        return [(name, _shape(each.annotation), repr(each.metadata)) for name, each in annotation.model_fields.items()]
+    return getattr(annotation, "__name__", annotation)

@@ -53,3 +53,11 @@ def listed(names: Iterable[object], most: int = 5) -> str:
     """Such as "a, b and 3 more"."""
     texts = list(map(str, names))
     return ", ".join(texts[:most]) + (f" and {len(texts) - most} more" if len(texts) > most else "")
+
+
+def both_ends(text: str, count: int | None) -> str:
+    """People name their subject first and correct themselves last."""
+    parts = text.split()
+    if count is None or len(parts) <= count:
+        return text
+    return " ".join([*parts[: count // 2], "…", *parts[-count // 2 :]])

@@ -3,18 +3,19 @@
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from pydantic import Field, ValidationError, model_validator
+from pydantic import Field, model_validator
 
 from hima_dspy.core.errors import TraceError
 from hima_dspy.core.evidence import Bundle, Link, Probability, Quote, Rejection, RiskFlag, records_by_item
-from hima_dspy.core.files import parse_json, write_private
-from hima_dspy.core.frozen import Frozen, explain, fingerprint, newer_format
+from hima_dspy.core.files import RecordFile
+from hima_dspy.core.frozen import Frozen, fingerprint
 from hima_dspy.core.interview import Interview
 from hima_dspy.core.judgment import Amendment, Finding, Judgment, Revision, ScoreChange, revised, score_changes
 from hima_dspy.core.method import Method
 from hima_dspy.core.phq8 import CUT_OFF, Item
 from hima_dspy.core.profile import ItemResult, Profile, build_profile
 from hima_dspy.core.screen import decide
+from hima_dspy.core.seam import Reading
 
 FORMAT_VERSION = 3
 NO_EVIDENCE = "The model found no evidence on any item, so this total says nothing about the participant."
@@ -22,7 +23,7 @@ NO_EVIDENCE = "The model found no evidence on any item, so this total says nothi
 
 class ModelInfo(Frozen):
     name: str
-    reading: Literal["generate", "score", "readout"]
+    reading: Reading
     """Whether the model wrote JSON, was read through its token probabilities, or by heads on its hidden states."""
     temperature: float | None = None
     build: str = ""
@@ -91,6 +92,11 @@ class Trace(Frozen):
     changes: tuple[ScoreChange, ...]
     rejections: tuple[Rejection, ...]
 
+    def __repr_args__(self) -> list[tuple[str, object]]:
+        """Without anyone's words, since libraries log what they are given."""
+        shown = {"id": self.id, "total": self.total, "screen_positive": self.screen_positive}
+        return [*shown.items(), ("evidence_range", self.evidence_range), ("risk_flags", len(self.risk_flags))]
+
     @property
     def id(self) -> str:
         return self.interview.id
@@ -113,22 +119,21 @@ class Trace(Frozen):
         return self.profile.evidence_range
 
     @classmethod
-    def load(cls, path: str | Path) -> Self:
-        try:
-            stored = parse_json(Path(path).read_bytes())
-        except OSError as error:
-            raise TraceError(f"{path}: cannot open the file: {error.strerror}.") from None
-        except ValueError:
-            raise TraceError(f"{path}: this is not valid JSON, so it is damaged or not a trace.") from None
-        if version := newer_format(stored, FORMAT_VERSION):
-            raise TraceError(f"{path}: trace format {version} is newer than this hima-dspy. Upgrade to open it.")
-        try:
-            return cls.model_validate(stored)
-        except ValidationError as error:
-            raise TraceError(f"{path}: the trace is damaged or was edited: {explain(error)}.") from None
+    def load(cls, path: str | Path) -> "Trace":
+        return TRACE_FILE.load(Path(path))
 
     def save(self, path: str | Path) -> None:
-        write_private(Path(path), self.model_dump_json(indent=1) + "\n")
+        TRACE_FILE.save(Path(path), self)
+
+    def to_pandas(self) -> Any:
+        """One row for each item, with its score, its status and its first quote."""
+        import pandas as pd
+
+        rows = [
+            (item.value, result.score, result.status, next((each.quote.text for each in result.evidence), None))
+            for item, result in self.items.items()
+        ]
+        return pd.DataFrame(rows, columns=["item", "score", "status", "quote"]).set_index("item")
 
     def summary(self) -> dict[str, Any]:
         """The result as `assess --json` prints it."""
@@ -227,6 +232,9 @@ class Trace(Frozen):
             *(quote for amendment in self.amendments for quote in amendment.basis),
             *(each.quote for result in self.profile.items.values() for each in result.evidence),
         ]
+
+
+TRACE_FILE = RecordFile(Trace, "trace", FORMAT_VERSION, TraceError)
 
 
 def stored_hash(stored: dict[str, Any], trace: Trace) -> str:

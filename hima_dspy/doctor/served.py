@@ -6,15 +6,13 @@ from dataclasses import dataclass
 from typing import Any
 
 import dspy
-import httpx
 from dspy.utils.exceptions import LMAuthError, LMError, LMInvalidRequestError, LMTimeoutError, LMUnsupportedModelError
 
 from hima_dspy.api import load_model
 from hima_dspy.core.errors import InvalidOutputError, ModelError
 from hima_dspy.core.seam import Passage
 from hima_dspy.doctor.results import Result, completed, failed, passed, warned
-from hima_dspy.models.serving.addresses import addresses_of, shown
-from hima_dspy.models.serving.engine import TOP_LOGPROBS
+from hima_dspy.models.serving.addresses import Listing, addresses_of, fetch_listing, shown, stated_context
 from hima_dspy.models.serving.failures import explain_failure, is_overflow, is_unreachable
 from hima_dspy.models.serving.generating import (
     RAISE_CONTEXT,
@@ -29,8 +27,6 @@ from hima_dspy.models.slots import Slot
 
 CHECKS = ("reachable", "model", "schema", "logprobs", "context", "truncation")
 _MAX_NAMES = 5
-# By name, the context length where the server states it.
-Listing = dict[str, int | None]
 
 
 def check_servers(model: str, api_base: Sequence[str], **options: Any) -> Iterator[tuple[str, Iterator[Result]]]:
@@ -64,7 +60,7 @@ def _checks(lm: Any, listing: Listing) -> Iterator[Result]:
         yield passed("model", f"It {'lists' if listing else 'accepts'} {name}.")
     yield _schema(response)
     yield _logprobs(lm)
-    yield from check_context(lm, listing.get(name) or (next(iter(listing.values())) if len(listing) == 1 else None))
+    yield from check_context(lm, stated_context(listing, name))
 
 
 def _first_failure(error: LMError, name: str, listing: Listing) -> Iterator[Result]:
@@ -95,8 +91,6 @@ def _schema(response: Any) -> Result:
 def _logprobs(lm: Any) -> Result:
     try:
         response = SCORE.send(lm, logprobs=True)
-    except LMInvalidRequestError:
-        return failed("logprobs", f"It rejects a call that asks for {TOP_LOGPROBS} logprobs. Raise its --max-logprobs.")
     except LMError as error:
         return failed("logprobs", explain_failure(error))
     if number_probabilities(SCORE.slots, SCORE.reply_in(response), response.logprobs or ()):
@@ -223,23 +217,3 @@ def _truncation(read: int | None, *, recalls_near: bool, recalls_far: bool) -> R
         "truncation",
         f"{seen} does not count prompt tokens, so a cut during a study would go unnoticed. Turn on its usage report.",
     )
-
-
-# A list needs no work from the model.
-_MAX_SECONDS = 10
-
-
-def fetch_listing(address: str, api_key: str | None, timeout: float) -> Listing:
-    """Empty if there is none to be had. The calls that follow will say why."""
-    headers = {"Authorization": f"Bearer {api_key}"} if api_key else {}
-    try:
-        response = httpx.get(f"{address.rstrip('/')}/models", headers=headers, timeout=min(timeout, _MAX_SECONDS))
-        return {str(model["id"]): _context_length(model) for model in response.json()["data"]}
-    except (httpx.HTTPError, httpx.InvalidURL, ValueError, LookupError, TypeError, AttributeError):
-        return {}
-
-
-def _context_length(model: dict[str, Any]) -> int | None:
-    """As vLLM gives it, or as llama-server does."""
-    stated = model.get("max_model_len") or (model.get("meta") or {}).get("n_ctx")
-    return stated if isinstance(stated, int) else None

@@ -15,10 +15,11 @@ from hima_dspy.evaluation.results.exports import file_name
 from hima_dspy.report import publishing
 from hima_dspy.report.folder import Folder
 from hima_dspy.report.review.dataset import table_id
-from hima_dspy.running.call_cache import PROPOSALS
+from hima_dspy.storage.cache import PROPOSALS
+from hima_dspy.storage.formats import CACHES
 from hima_dspy.storage.places import STUDY_CACHE
 
-_CACHES = ("grounding", "speech", "calls")
+_CACHES = tuple(each.paths[0].partition("/")[0] for each in CACHES)
 _TRACE = ".trace.json"
 _OWN_ENDINGS = (_TRACE, ".turns.csv", ".turns.xlsx")
 # What `write_private` leaves when it is killed. It may hold anyone's words.

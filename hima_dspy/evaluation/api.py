@@ -14,7 +14,7 @@ from hima_dspy.evaluation.earlier_runs import read_runs, stored_summary, train_m
 from hima_dspy.evaluation.results.comparison import Comparison
 from hima_dspy.evaluation.results.exports import TraceWriter, plot_files, result_files, write_results
 from hima_dspy.evaluation.shards import Shard
-from hima_dspy.running.call_cache import CallCache
+from hima_dspy.running.cache import CallCache
 from hima_dspy.storage.places import STUDY_CACHE, cache_folder, claim_results
 
 if TYPE_CHECKING:

@@ -15,12 +15,11 @@ from hima_dspy.core.seam import PROBABILITIES, REFUSED, TOKENS
 from hima_dspy.evaluation.planning import THREE_SHOT, VIEWS, Planned
 from hima_dspy.evaluation.runner import predict
 from hima_dspy.ingest.units import build_units
-from hima_dspy.models import scoring
-from hima_dspy.models.serving import generating
+from hima_dspy.models.adapter import call_text
 from hima_dspy.models.serving.replies import MAX_PROSE_CHARACTERS, MAX_TEXT_CHARACTERS
 from hima_dspy.models.slots import Slot, passages, slots_of, to_outputs
-from hima_dspy.running.call_cache import CallCache
-from hima_dspy.running.calls import Ledger, StudyAdapter
+from hima_dspy.running.cache import CallCache
+from hima_dspy.running.calls import CachingAdapter, Ledger
 
 CHARACTERS_PER_TOKEN = 4
 REMARK_TOKENS = 15
@@ -56,12 +55,11 @@ def count_calls(program: Any, interview: Interview) -> tuple[int, int, int]:
     return len(made), sum(call.tokens_read or 0 for call in made), sum(call.tokens_written or 0 for call in made)
 
 
-class StandIn(StudyAdapter):
+class StandIn(CachingAdapter):
     def __init__(self, is_talkative: bool, leaning: float, is_served: bool) -> None:
         super().__init__(CallCache(None))
         self._is_talkative, self._leaning, self._is_served = is_talkative, leaning, is_served
         self.first_prompt = ""
-        self._exchange_text = (generating if is_served else scoring).exchange_text
 
     def concurrency(self, lm: Any) -> int:
         return 1
@@ -71,7 +69,7 @@ class StandIn(StudyAdapter):
     ) -> dict[str, Any]:
         slots = slots_of(signature, passages(signature, inputs))
         outputs = to_outputs(signature, slots, {slot.name: self._value(slot) for slot in slots})
-        read, written = self._exchange_text(signature, inputs, outputs)
+        read, written = call_text("generate" if self._is_served else "score", signature, demos, inputs, outputs)
         self.first_prompt = self.first_prompt or read
         tokens = [len(text) // CHARACTERS_PER_TOKEN for text in (read, written)]
         return {**outputs, PROBABILITIES: {}, REFUSED: [], TOKENS: tokens}

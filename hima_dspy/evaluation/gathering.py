@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from hima_dspy.agents.prompts import earlier_editions, load_prompts
+from hima_dspy.agents.prompts import load_prompts
 from hima_dspy.calibration.calibrator import method_differences, participants_words
 from hima_dspy.core.errors import InputError, PromptError, TraceError, UsageError
 from hima_dspy.core.fitted import Fitted
@@ -21,7 +20,7 @@ from hima_dspy.evaluation.runner import Attempt, unscored_outcome, with_trace
 from hima_dspy.evaluation.study import Progress, Study
 from hima_dspy.evaluation.subjects import Subject
 from hima_dspy.models.readouts.heads import REFITTED
-from hima_dspy.running.call_cache import CallCache
+from hima_dspy.running.cache import CallCache
 
 _SUFFIX = ".trace.json"
 
@@ -130,9 +129,11 @@ class SavedTraces:
             # Refitted heads leave the prompts' hashes as they were.
             refitted = current.fitted.model.readouts if current.fitted and current.heads else None
             used = made.model.readouts if str(made.model.readouts).startswith(REFITTED) else None
-            for prompts in chain([current], earlier_editions(current)) if refitted == used else ():
-                if Planned("", made.method.name, made.method, prompts).role_hashes == made.prompt_hashes:
-                    return prompts.fitted
+            if (
+                refitted == used
+                and Planned("", made.method.name, made.method, current).role_hashes == made.prompt_hashes
+            ):
+                return current.fitted
         if given:
             raise UsageError(f"The traces were made with the prompts '{made.prompts}' as they then were. These differ.")
         self.notes.append(

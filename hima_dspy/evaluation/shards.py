@@ -14,7 +14,7 @@ from hima_dspy.evaluation.publishing import publish
 from hima_dspy.evaluation.results.exports import TraceWriter
 from hima_dspy.evaluation.runner import Attempt
 from hima_dspy.evaluation.study import Progress, Study
-from hima_dspy.running.call_cache import CallCache
+from hima_dspy.running.cache import CallCache
 from hima_dspy.running.calls import sampling_settings
 
 Person = TypeVar("Person")

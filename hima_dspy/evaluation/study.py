@@ -10,7 +10,6 @@ from typing import Any
 
 from hima_dspy import _version
 from hima_dspy.agents.baselines.direct import Example
-from hima_dspy.api import as_fitted
 from hima_dspy.calibration.calibrator import Calibrator
 from hima_dspy.core.errors import UsageError
 from hima_dspy.core.fitted import Fitted, Seen
@@ -27,8 +26,8 @@ from hima_dspy.evaluation.results.exports import TraceWriter
 from hima_dspy.evaluation.runner import Attempt, Entry, cost_by_role, run_people
 from hima_dspy.evaluation.split_uses import SplitUses
 from hima_dspy.models.adapter import HimaAdapter
-from hima_dspy.running.call_cache import CallCache
-from hima_dspy.running.calls import StudyAdapter
+from hima_dspy.running.cache import CallCache
+from hima_dspy.running.calls import CachingAdapter
 
 # Called with a stage's name, its steps done, its steps in all, and the attempt just finished, if any.
 Progress = Callable[[str, int, int, Attempt | None], None]
@@ -67,10 +66,9 @@ class Study:
 
     def add_calibrator(self, calibrator: Calibrator) -> None:
         """For the runs that it was fitted for. It is refused if there is none."""
-        refusals, wanted = {}, calibrator.stored.fitted.prompt_hashes
-        fits_some_run = any(run.harness and run.role_hashes == wanted for run in self.runs)
+        refusals = {}
         heads = calibrator.stored.fitted.prompts if any(run.prompts.heads for run in self.runs) else None
-        for position, run in enumerate(self.runs):
+        for run in self.runs:
             try:
                 if not run.harness:
                     raise UsageError(f"{calibrator.title} reads the harness's traces, and {run.method} makes none.")
@@ -79,12 +77,7 @@ class Study:
                     raise UsageError(f"{calibrator.title} was fitted for the heads of '{heads}'.")
                 if run.prompts.by_prompt and calibrator.stored.fitted.model.reading == "readout":
                     raise UsageError(f"{calibrator.title} was fitted on trained heads. {run.prompts.by_prompt}")
-                if fits_some_run:
-                    calibrator.check_program(run.harness, run.role_hashes)
-                else:
-                    prompts = as_fitted(run.program(HimaAdapter(), ()), calibrator).prompts
-                    self.runs[position] = replace(run, prompts=prompts)
-                    self.notes.append(f"{run.name}: {calibrator.edition_note(prompts.edition)}")
+                calibrator.check_program(run.harness, run.role_hashes)
                 self.calibrators[run.name] = calibrator
             except UsageError as error:
                 refusals[run.name] = error
@@ -158,7 +151,7 @@ class Study:
         keep_trace: Callable[[Trace], None] | None = None,
     ) -> dict[str, list[Attempt]]:
         """By run, in the order of the subjects. Unlike `traces`, `keep_trace` asks the model for no rationales."""
-        adapter = StudyAdapter(calls, traces is not None, any_server_of)
+        adapter = CachingAdapter(calls, traces is not None, any_server_of)
         entries = [
             Entry(
                 self._program(run, adapter),

@@ -1,19 +1,28 @@
 """The one seam between the program and language models."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import dspy
 
-from hima_dspy.core.seam import ANSWERING, Answering
+from hima_dspy.core.errors import UsageError
+from hima_dspy.core.seam import ANSWERING, Answering, Reading
 from hima_dspy.core.trace import ModelInfo
 from hima_dspy.defaults import CONCURRENCY
+from hima_dspy.models import scoring
 from hima_dspy.models.embedded.lm import EmbeddedLM
+from hima_dspy.models.loaded import saved_options
+from hima_dspy.models.loading import load_lm
 from hima_dspy.models.readouts.heads import Heads, heads_for
 from hima_dspy.models.readouts.roles import readout_outputs
 from hima_dspy.models.scoring import score_outputs
-from hima_dspy.models.serving.engine import ServedEngine, served_build
+from hima_dspy.models.serving import generating
+from hima_dspy.models.serving.engine import ServedLM, served_build
 from hima_dspy.models.serving.generating import generate_outputs
+from hima_dspy.models.slots import passages
 
+# That of the paper's model, for a server that states none.
+ASSUMED_CONTEXT = 32768
 NO_HEADS = "No heads were trained for this model, so it answers closed questions."
 
 
@@ -41,16 +50,43 @@ class HimaAdapter(dspy.Adapter):  # type: ignore[misc]
                 return ModelInfo(name=lm.model, reading="readout", build=lm.build, readouts=heads.id)
             note = (answering.by_prompt if heads_for(lm, answering.refitted) else NO_HEADS) if answering else None
             return ModelInfo(name=lm.model, reading="score", build=lm.build, note=note)
-        build = (
-            lm.engine.build if isinstance(lm.engine, ServedEngine) else served_build([lm.kwargs.get("api_base", "")])
-        )
-        return ModelInfo(name=lm.model, reading="generate", temperature=lm.kwargs.get("temperature"), build=build)
+        if isinstance(lm, ServedLM):
+            temperature, build = lm.sent("temperature"), lm.engine.build
+        else:
+            temperature, build = lm.kwargs.get("temperature"), served_build([lm.kwargs.get("api_base", "")])
+        return ModelInfo(name=lm.model, reading="generate", temperature=temperature, build=build)
 
     def concurrency(self, lm: Any) -> int:
         """How many calls are worth having in flight."""
         if isinstance(lm, EmbeddedLM):
             return 1
-        return lm.engine.concurrency if isinstance(lm.engine, ServedEngine) else CONCURRENCY
+        return lm.engine.concurrency if isinstance(lm, ServedLM) else CONCURRENCY
+
+    def context_tokens(self, lm: Any) -> int | None:
+        """None for the embedded model, which never reads a whole interview with the harness's instructions."""
+        if isinstance(lm, EmbeddedLM):
+            return None
+        stated = (lm.options.context_tokens or lm.engine.context_tokens) if isinstance(lm, ServedLM) else None
+        return stated or ASSUMED_CONTEXT
+
+    def restore(self, saved_model: Mapping[str, Any]) -> Any:
+        """None for a model that may not be used without the user's word, as on another machine."""
+        try:
+            return load_lm(saved_model["model"], saved_options(saved_model))
+        except UsageError:
+            return None
+
+
+def call_text(
+    reading: Reading, signature: Any, demos: list[Any], inputs: Mapping[str, Any], outputs: Mapping[str, Any]
+) -> tuple[str, str]:
+    """What the model reads in a call with these outputs, and what it writes."""
+    if reading != "readout":
+        render = generating.call_text if reading == "generate" else scoring.call_text
+        return render(signature, demos, inputs, outputs)
+    facts = [each.facts for each in passages(signature, inputs).values() if each.facts]
+    exchanges = {unit: exchange for each in facts for unit, exchange in each.exchanges.items()}
+    return "\n".join(f"[{unit}] {each.model_dump_json(exclude_defaults=True)}" for unit, each in exchanges.items()), ""
 
 
 def current_answering() -> Answering | None:

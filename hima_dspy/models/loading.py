@@ -19,14 +19,14 @@ def load_lm(name: str, options: ModelOptions) -> Any:
     if is_litellm or options.api_base:
         if not is_litellm:
             raise UsageError(f"--api-base needs a served model. Did you mean --model hosted_vllm/{name}?")
-        from hima_dspy.models.serving.engine import load_served
+        from hima_dspy.models.serving.engine import ServedLM
 
-        return load_served(name, options)
+        return ServedLM(name, options)
     if options.temperature:
         raise UsageError(f"{name} runs embedded, which never samples. --temperature needs a served model.")
     from hima_dspy.models.embedded.lm import EmbeddedLM
 
-    return EmbeddedLM(name, options.device, options.precision)
+    return EmbeddedLM(name, options)
 
 
 def is_served(name: str) -> bool:

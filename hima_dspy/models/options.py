@@ -10,6 +10,7 @@ from hima_dspy.core.errors import UsageError
 from hima_dspy.core.frozen import Frozen, explain
 
 Device = Literal["auto", "cpu", "cuda", "mps"]
+Effort = Literal["none", "minimal", "low", "medium", "high"]
 Precision = Literal["auto", "int8", "bfloat16", "float32"]
 
 
@@ -34,6 +35,8 @@ class ModelOptions(Frozen):
     """Served: 0 takes the likeliest token, as the paper does."""
     seed: int | None = Field(default=None, ge=0)
     """Served: sent with each call, so that sampling can be repeated."""
+    reasoning_effort: Effort | None = None
+    """Served: how long a thinking model may think. On your own server it does not think unless this is given."""
     device: Device = "auto"
     """Embedded: where to run."""
     precision: Precision = "auto"
@@ -68,5 +71,6 @@ class ModelKeywords(TypedDict, total=False):
     context_tokens: int | None
     temperature: float
     seed: int | None
+    reasoning_effort: Effort | None
     device: Device
     precision: Precision

@@ -5,7 +5,7 @@ from typing import Any, Protocol
 
 from pydantic_core import to_jsonable_python
 
-from hima_dspy.core.seam import PROBABILITIES, REFUSED, TOKENS, Passage, Question
+from hima_dspy.core.seam import PROBABILITIES, REFUSED, TOKENS, Passage, Question, complete_demos
 from hima_dspy.models.markers import defuse
 from hima_dspy.models.questions import (
     NO,
@@ -22,7 +22,15 @@ from hima_dspy.models.questions import (
     weighed,
     worked_answers,
 )
-from hima_dspy.models.slots import Slot, passages, role_wording, slots_of, to_outputs, usable_demos, wordings
+from hima_dspy.models.slots import (
+    THINKING_TOKENS,
+    Slot,
+    passages,
+    role_wording,
+    slots_of,
+    to_outputs,
+    wordings,
+)
 
 NOT_WRITTEN = "(not written)"
 
@@ -39,21 +47,27 @@ def score_outputs(
     lm: Any, signature: Any, demos: list[Any], inputs: Mapping[str, Any], explain: bool = True
 ) -> dict[str, Any]:
     """Without `explain`, no remark is written. Remarks come last, so the decisions are the same."""
-    examples = [_example(signature, demo) for demo in usable_demos(signature, demos)]
     form = _Form(signature, passages(signature, inputs))
-    instructions = "\n\n".join([signature.instructions, *examples, role_wording(signature).answering])
-    with lm.reader.reading(defuse(instructions.strip())) as reader:
+    with lm.reader.reading(_instructions(signature, demos)) as reader:
         form.fill(reader, explain)
         tokens = reader.token_counts
     outputs = to_outputs(signature, form.slots, form.result(form.slots))
     return {**outputs, PROBABILITIES: form.distributions(), REFUSED: [], TOKENS: tokens}
 
 
-def exchange_text(signature: Any, inputs: Mapping[str, Any], outputs: Mapping[str, Any]) -> tuple[str, str]:
-    """Roughly what a call with these outputs reads, and what it must write."""
+def _instructions(signature: Any, demos: list[Any]) -> str:
+    examples = [_example(signature, demo) for demo in complete_demos(signature, demos)]
+    return defuse("\n\n".join([signature.instructions, *examples, role_wording(signature).answering]).strip())
+
+
+def call_text(
+    signature: Any, demos: list[Any], inputs: Mapping[str, Any], outputs: Mapping[str, Any]
+) -> tuple[str, str]:
+    """The instructions, and the passages with the questions that led to these outputs; and what it must write."""
     slots = slots_of(signature, passages(signature, inputs))
-    written = " ".join(outputs[slot.name] for slot in slots if slot.prose)
-    return f"{signature.instructions}\n{_example(signature, {**inputs, **outputs})}", written
+    written = " ".join(str(outputs[slot.name]) for slot in slots if slot.prose)
+    asked = _example(signature, {**inputs, **outputs}).removeprefix("<example>").removesuffix("</example>").strip()
+    return f"{_instructions(signature, demos)}\n\n{asked}", written
 
 
 class _Form:
@@ -66,9 +80,16 @@ class _Form:
         self._through_gate: set[str] = set()
         sources = {wording.source for wording in wordings(signature).values()}
         self._shared = [passage.text for name, passage in given.items() if name not in sources]
+        shown = [text for each in given.values() for text in ([each.text] if each.text else each.choices.values())]
+        self._to_think_about = defuse("\n\n".join([*dict.fromkeys(shown), role_wording(signature).thinking]))
+        self._added = [slot for slot in self.slots if slot.name not in wordings(signature)]
+        self._thoughts: list[str] = []
 
     def fill(self, reader: Reader, explain: bool) -> None:
-        waiting, to_write = list(self.slots), []
+        for slot in self._added:
+            self._thoughts.append(reader.compose(self._to_think_about, "", THINKING_TOKENS))
+            self._settle(slot, Decision(self._thoughts[-1]))
+        waiting, to_write = [slot for slot in self.slots if slot not in self._added], []
         while waiting:
             to_ask, to_pool, later = [], [], []
             # The list grows as groups open.
@@ -165,7 +186,7 @@ class _Form:
 
     def _in_context(self, slot: Slot, question: Question, ask: str) -> str:
         context = [] if question.alone else [*self._shared, slot.passage.text]
-        return defuse("\n\n".join(filter(None, [*context, ask])))
+        return defuse("\n\n".join(filter(None, [*context, *self._thoughts, ask])))
 
 
 def _example(signature: Any, demo: Any) -> str:
@@ -180,11 +201,9 @@ def _example(signature: Any, demo: Any) -> str:
 
 
 def _answered(slots: Sequence[Slot], values: Mapping[str, Any]) -> Iterator[tuple[Passage, str]]:
-    earlier: list[tuple[Slot, Any]] = []
-    for slot in slots:
-        value, question = values[slot.name], slot.question
-        if question and needs_asking(slot, question) and is_wanted(question, earlier):
-            yield from ((slot.passage, lines) for lines in worked_answers(slot, question, earlier, value))
+    siblings = [(slot, values.get(slot.name)) for slot in slots]
+    for slot, value in siblings:
+        if (question := slot.question) and needs_asking(slot, question) and is_wanted(question, siblings):
+            yield from ((slot.passage, lines) for lines in worked_answers(slot, question, siblings, value))
         if slot.kind == "group" and value is not None:
             yield from _answered(slot.children, value)
-        earlier.append((slot, value))

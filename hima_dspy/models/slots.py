@@ -3,16 +3,19 @@
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import cache
 from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin
 
 from pydantic import BaseModel, ConfigDict, ValidationError, create_model
 from pydantic.fields import FieldInfo
 
-from hima_dspy.core.errors import InvalidOutputError
+from hima_dspy.core.errors import InvalidOutputError, UsageError
 from hima_dspy.core.frozen import explain
-from hima_dspy.core.seam import WORDING, Passage, ProbabilityOf, Prose, Question, Wording
+from hima_dspy.core.seam import NOTHING, WORDING, AsList, Passage, ProbabilityOf, Prose, Question, Wording
+
+# Where the embedded model is stopped in an output that a DSPy module added.
+THINKING_TOKENS = 60
 
 Kind = Literal["group", "choice", "citations", "probability", "text"]
 
@@ -25,6 +28,8 @@ class Slot:
     question: Question | None
     is_optional: bool = False
     is_closed: bool = False
+    is_list: bool = False
+    """Whether a model that generates JSON writes it as a list of at most one."""
     options: tuple[Any, ...] = ()
     children: tuple["Slot", ...] = ()
     probability_of: str = ""
@@ -38,35 +43,36 @@ class Slot:
         return self.path.removesuffix(self.name) + name
 
 
-@lru_cache(maxsize=256)
 def wordings(signature: Any) -> dict[str, Wording]:
-    """Validated once, since DSPy makes a new signature whenever it changes a field."""
-    return {
-        name: Wording.model_validate(field.json_schema_extra[WORDING])
-        for name, field in signature.output_fields.items()
-    }
+    """An output that a DSPy module added, such as the reasoning of `ChainOfThought`, has none."""
+    extras = {name: field.json_schema_extra for name, field in signature.output_fields.items()}
+    return {name: extra[WORDING] for name, extra in extras.items() if WORDING in extra}
 
 
 def role_wording(signature: Any) -> Wording:
     """For the parts that all of a role's outputs have in common."""
-    return next(iter(wordings(signature).values()))
+    if not (own := wordings(signature)):
+        raise UsageError(
+            "A role's new module must keep its signature, as in dspy.ChainOfThought(role.predict.signature)."
+        )
+    return next(iter(own.values()))
 
 
 def passages(signature: Any, inputs: Mapping[str, Any]) -> dict[str, Passage]:
     """Saved demonstrations come back as plain dictionaries, so each value is validated."""
-    return {name: Passage.model_validate(inputs[name]) for name in signature.input_fields}
+    return {
+        name: Passage.model_validate(inputs.get(name, each.default)) for name, each in signature.input_fields.items()
+    }
 
 
 def slots_of(signature: Any, given: Mapping[str, Passage]) -> list[Slot]:
+    own = wordings(signature)
     return [
-        _slot(name, signature.output_fields[name], given[wording.source], wording)
-        for name, wording in wordings(signature).items()
+        _slot(name, field, given[own[name].source], own[name])
+        if name in own
+        else Slot(name, "text", NOTHING, None, prose=Prose(THINKING_TOKENS))
+        for name, field in signature.output_fields.items()
     ]
-
-
-def usable_demos(signature: Any, demos: list[Any]) -> list[Any]:
-    """Optimizers also hand whole-program examples to every predictor; those are not this role's."""
-    return [demo for demo in demos if all(name in demo for name in signature.fields)]
 
 
 def _slot(path: str, field: FieldInfo, passage: Passage, wording: Wording) -> Slot:
@@ -95,6 +101,7 @@ def _slot(path: str, field: FieldInfo, passage: Passage, wording: Wording) -> Sl
             question,
             is_optional=is_optional and path not in passage.required,
             is_closed=path in passage.closed,
+            is_list=any(isinstance(each, AsList) for each in field.metadata),
             children=tuple(children),
         )
     prose = next((each for each in field.metadata if isinstance(each, Prose)), None)
@@ -103,7 +110,9 @@ def _slot(path: str, field: FieldInfo, passage: Passage, wording: Wording) -> Sl
 
 def to_outputs(signature: Any, slots: Sequence[Slot], reply: dict[str, Any]) -> dict[str, Any]:
     """The signature's typed outputs. Anything missing, extra or out of range is an error."""
-    model = _outputs_model(tuple((name, field.annotation) for name, field in signature.output_fields.items()))
+    model = _outputs_model(
+        tuple((name, each.annotation, each.default) for name, each in signature.output_fields.items())
+    )
     try:
         return dict(model.model_validate_json(json.dumps(_within_limits(slots, reply)), strict=True))
     except ValidationError as error:
@@ -120,7 +129,7 @@ def _within_limits(slots: Sequence[Slot], reply: dict[str, Any]) -> dict[str, An
             checked[slot.name] = None
         elif slot.kind == "group" and isinstance(value, dict):
             checked[slot.name] = _within_limits(slot.children, value)
-        elif value is None and not slot.is_optional:
+        elif value is None and not slot.is_optional and slot.kind != "text":
             raise InvalidOutputError(f"{slot.path}: a value is required")
         elif slot.kind == "choice" and type(value) is not type(slot.options[0]):
             # To Python, true equals 1.
@@ -129,6 +138,6 @@ def _within_limits(slots: Sequence[Slot], reply: dict[str, Any]) -> dict[str, An
 
 
 @cache
-def _outputs_model(fields: tuple[tuple[str, Any], ...]) -> type[BaseModel]:
-    definitions: dict[str, Any] = {name: (annotation, ...) for name, annotation in fields}
+def _outputs_model(fields: tuple[tuple[str, Any, Any], ...]) -> type[BaseModel]:
+    definitions: dict[str, Any] = {name: (annotation, default) for name, annotation, default in fields}
     return create_model("Outputs", __config__=ConfigDict(extra="forbid"), **definitions)

@@ -1,28 +1,41 @@
-"""The adapter that `evaluate` puts in front of the model: it replays finished calls, and notes what each one cost."""
+"""The adapter that stands in front of the model: it replays finished calls, and notes what each one cost."""
 
+import json
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Self
 
+import dspy
 from pydantic_core import to_jsonable_python
 
 from hima_dspy.agents.parallel import stop_if_abandoned
 from hima_dspy.core.errors import InvalidOutputError
-from hima_dspy.core.frozen import fingerprint
-from hima_dspy.core.seam import FROM_READOUTS, PROBABILITIES, REFUSED, TOKENS
+from hima_dspy.core.frozen import Frozen, fingerprint
+from hima_dspy.core.seam import (
+    CACHED_TOKENS,
+    FROM_READOUTS,
+    PERSON,
+    PROBABILITIES,
+    REFUSED,
+    TOKENS,
+    Reading,
+    complete_demos,
+    signature_fingerprint,
+)
 from hima_dspy.core.trace import ModelInfo
-from hima_dspy.models.adapter import HimaAdapter, current_answering
+from hima_dspy.models.adapter import HimaAdapter, call_text, current_answering
+from hima_dspy.models.loaded import LoadedLM
 from hima_dspy.models.serving.replies import reply_schema
-from hima_dspy.models.slots import Slot, passages, role_wording, slots_of, to_outputs, usable_demos
-from hima_dspy.running.call_cache import CallCache, StoredCall
+from hima_dspy.models.slots import Slot, passages, role_wording, slots_of, to_outputs
+from hima_dspy.running.cache import CallCache, StoredCall
 
 # A reply that was cut off is never stored, so a higher limit changes none that was.
 _NO_BEARING_ON_REPLY = ("api_key", "max_tokens", "timeout")
-_ROLES = {
+ROLE_OF_TASK = {
     "GroundExchange": "grounding",
     "ScoreItems": "specialist",
     "AuditProfile": "auditor",
@@ -43,15 +56,30 @@ class Call:
     ended_ns: int
     outputs: tuple[str, ...]
     """Their names."""
+    tokens_cached: int | None = None
+    """Of those read, the ones that a server had in its prefix cache."""
+    retries: int = 0
+    """Replies that were refused, and asked for again."""
+
+
+class SavedCall(Frozen):
+    role: str
+    stage: str
+    outputs: tuple[str, ...]
+    prompt: str
+    reply: str
 
 
 @dataclass
 class Ledger:
-    """One person's calls. It holds numbers and names of stages, and never any text."""
+    """One person's calls."""
 
     person: str
     stage: str = ""
     calls: list[Call] = field(default_factory=list)
+    """Numbers and names of stages, and never any text."""
+    texts: list[SavedCall] | None = None
+    """Filled only if it starts as a list."""
 
     def enter_stage(self, stage: str, _done: int, _steps: int) -> None:
         self.stage = stage
@@ -69,7 +97,7 @@ def keeping(ledger: Ledger) -> Iterator[None]:
         _LEDGER.reset(token)
 
 
-class StudyAdapter(HimaAdapter):
+class CachingAdapter(HimaAdapter):
     def __init__(self, cache: CallCache, explain: bool = False, any_server_of: str | None = None) -> None:
         """`any_server_of` names a study whose servers all count as one, since a job may restart on another node."""
         super().__init__(explain)
@@ -79,7 +107,7 @@ class StudyAdapter(HimaAdapter):
         self, lm: Any, lm_kwargs: dict[str, Any], signature: Any, demos: list[Any], inputs: dict[str, Any]
     ) -> list[dict[str, Any]]:
         stop_if_abandoned()
-        ledger, started = _LEDGER.get(), time.time_ns()
+        ledger, started = _LEDGER.get(None) or Ledger(dspy.settings.get(PERSON)), time.time_ns()
         model = self.describe(lm, current_answering()).identity
         key = self._key(model, lm, lm_kwargs, signature, demos, inputs)
         with self._cache.claiming(ledger.person, key):
@@ -94,12 +122,13 @@ class StudyAdapter(HimaAdapter):
                     refused=outputs[REFUSED],
                     tokens=outputs[TOKENS],
                     seconds=(time.time_ns() - started) / 1e9,
+                    cached_tokens=outputs.get(CACHED_TOKENS),
                 )
                 self._cache.put(ledger.person, key, stored)
         task = role_wording(signature).task
         ledger.calls.append(
             Call(
-                _ROLES.get(task, task),
+                ROLE_OF_TASK.get(task, task),
                 ledger.stage,
                 stored.seconds,
                 *stored.tokens,
@@ -107,9 +136,19 @@ class StudyAdapter(HimaAdapter):
                 started,
                 time.time_ns(),
                 tuple(signature.output_fields),
+                stored.cached_tokens,
+                len(stored.refused),
             )
         )
+        if ledger.texts is not None:
+            prompt, written = call_text(model.reading, signature, demos, inputs, outputs)
+            reply = written if model.reading == "generate" else json.dumps(stored.outputs, ensure_ascii=False)
+            role, names = ROLE_OF_TASK.get(task, task), tuple(signature.output_fields)
+            ledger.texts.append(SavedCall(role=role, stage=ledger.stage, outputs=names, prompt=prompt, reply=reply))
         return [{**outputs, FROM_READOUTS: True} if model.reading == "readout" else outputs]
+
+    def __deepcopy__(self, _memo: object) -> Self:
+        return self
 
     def _answer(
         self, lm: Any, lm_kwargs: dict[str, Any], signature: Any, demos: list[Any], inputs: dict[str, Any]
@@ -125,36 +164,48 @@ class StudyAdapter(HimaAdapter):
         demos: list[Any],
         inputs: dict[str, Any],
     ) -> str:
-        fields = [
-            (name, str(each.annotation), repr(each.metadata), each.json_schema_extra)
-            for name, each in signature.fields.items()
-        ]
-        examples = [{name: demo[name] for name in signature.fields} for demo in usable_demos(signature, demos)]
         given = passages(signature, inputs)
-        reading: object
+        settings: object
         if model.reading == "readout":
-            reading = [each.facts for each in given.values()]
+            settings = [each.facts for each in given.values()]
         elif model.reading == "score":
-            reading = self.explain
+            settings = self.explain
         elif self._any_server_of:
             model = model.model_copy(update={"build": self._any_server_of})
-            reading = [sampling_settings(lm), reply_schema(slots_of(signature, given))]
+            settings = [sampling_settings(lm), reply_schema(slots_of(signature, given))]
         else:
-            reading = _request_settings(lm, slots_of(signature, given))
-        return fingerprint(model, lm_kwargs, reading, signature.instructions, fields, examples, given)
+            settings = _request_settings(lm, slots_of(signature, given))
+        return fingerprint(model, lm_kwargs, settings, request_fingerprint(model.reading, signature, demos, inputs))
+
+
+def request_fingerprint(reading: Reading, signature: Any, demos: list[Any], inputs: Mapping[str, Any]) -> str:
+    """Of all that a model is shown in one call. Wording that only another reading uses has no part in it."""
+    shown = {
+        name: (
+            str(each) if reading == "generate" else (each.text, each.choices, each.ceiling),
+            [*each.choices, *each.also_shown],
+            each.closed,
+            each.required,
+        )
+        for name, each in passages(signature, inputs).items()
+    }
+    return fingerprint(signature_fingerprint(signature, reading), complete_demos(signature, demos), shown)
 
 
 def sampling_settings(lm: Any) -> dict[str, str]:
     """What shapes a served reply, wherever the server is."""
-    return {name: repr(value) for name, value in lm.kwargs.items() if name not in (*_NO_BEARING_ON_REPLY, "api_base")}
+    settings = {
+        name: repr(value) for name, value in lm.kwargs.items() if name not in (*_NO_BEARING_ON_REPLY, "api_base")
+    }
+    effort = lm.options.reasoning_effort if isinstance(lm, LoadedLM) else None
+    return settings | ({"reasoning_effort": effort} if effort else {})
 
 
 def _request_settings(lm: Any, slots: list[Slot]) -> list[object]:
     """All else that shapes a served reply. litellm takes a provider's address from variables too."""
-    sampling = {name: repr(value) for name, value in lm.kwargs.items() if name not in _NO_BEARING_ON_REPLY}
     provider = lm.model.rpartition("/")[0].partition("/")[0].upper() or "OPENAI"
     addresses = [os.environ.get(f"{provider}_{name}") for name in ("API_BASE", "BASE_URL")]
-    return [sampling, addresses, reply_schema(slots)]
+    return [sampling_settings(lm), addresses, reply_schema(slots)]
 
 
 def _replayed(stored: StoredCall, signature: Any, inputs: dict[str, Any]) -> dict[str, Any] | None:

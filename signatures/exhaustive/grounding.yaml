@@ -1,5 +1,4 @@
 # exhaustive: no gate, so the embedded model is asked about every topic in every exchange, small talk included.
-edition: 3
 questions:
   item:
     gate: null

@@ -10,6 +10,8 @@ rater:
 
     </example>
     {% endfor %}
+  guidance: ""
+  answering: ""
   questions:
     item:
       ask: "What is the score for {{ symptom }}? Answer with one digit: 0, 1, 2 or 3."

@@ -1,3 +1,4 @@
+import json
 import stat
 import threading
 
@@ -5,7 +6,6 @@ import dspy
 import pytest
 
 import hima_dspy
-from hima_dspy.agents.aggregator import CONTEXT_WORDS, compact
 from hima_dspy.core.method import METHODS
 from tests.support.scripted import TRANSCRIPT, ScriptedEngine, finding, interview, link
 
@@ -24,7 +24,10 @@ def test_a_risk_flag_quotes_the_participant_and_changes_no_score():
 def test_a_statement_of_risk_reaches_a_scorer_only_if_it_also_names_the_symptom(said, is_evidence):
     model = ScriptedEngine(grounding=lambda call, reply: reply.update(fatigue=link()) if reply["risk"] else None)
     assert model.assess(interview(f"{TRANSCRIPT}Interviewer: Anything else?\nParticipant: {said}")).risk_flags
-    assert any("be dead" in call.prompt for call in model.calls if call.role != "grounding") == is_evidence
+    assert any("be dead" in call.prompt for call in model.calls_to("specialist")) == is_evidence
+    (call,) = model.calls_to("aggregator")
+    assert "be dead" in call.prompt
+    assert ('"QA005"' in json.dumps(call.schema)) == is_evidence
 
 
 def test_a_mistaken_flag_does_not_erase_the_answer_to_a_direct_question():
@@ -105,15 +108,6 @@ def test_text_that_looks_like_a_prompt_stays_text():
     assert not any(marker in prompts for marker in ("<|im_end|>", "[[ ##", "<<CUSTOM"))
 
 
-def test_the_compact_context_keeps_every_unit_within_its_budget():
-    long = interview(
-        "Interviewer: And then what happened next?\nParticipant: ".join(["", *["word " * 90 + "\n"] * 120])
-    )
-    exchanges = compact(long.units)
-    assert len(exchanges) == 120
-    assert CONTEXT_WORDS * 0.8 < sum(len(" ".join(each.values()).split()) for each in exchanges) <= CONTEXT_WORDS
-
-
 def test_a_program_without_a_model_says_so():
     with pytest.raises(hima_dspy.UsageError, match="set_lm"):
         hima_dspy.build_program()(interview=interview())
@@ -127,37 +121,7 @@ def test_no_transcript_is_left_in_dspys_memory():
     assert len(dspy.settings.trace) == before
 
 
-class TestOptimizers:
-    def test_every_role_is_a_predictor_with_its_own_instructions(self):
-        predictors = dict(hima_dspy.build_program().named_predictors())
-        assert len(predictors) == 7
-        assert len({each.signature.instructions for each in predictors.values()}) == 7
-
-    def test_bootstrapped_demonstrations_reach_the_prompts_and_survive_saving(self, tmp_path):
-        example = dspy.Example(interview=interview(), total=5).with_inputs("interview")
-        optimizer = dspy.BootstrapFewShot(metric=lambda gold, result, trace=None: gold.total == result.total)
-        with dspy.context(lm=ScriptedEngine().lm()):
-            optimized = optimizer.compile(hima_dspy.build_program(), trainset=[example])
-        optimized.save(tmp_path / "program.json")
-        loaded, model = hima_dspy.build_program(), ScriptedEngine()
-        loaded.load(tmp_path / "program.json")
-        loaded.set_lm(model.lm())
-        result = loaded(interview=interview())
-        assert result.total == 5
-        assert {len(call.messages) for call in model.calls} == {3}
-        assert result.trace.provenance.prompt_hashes["grounding"] == optimized.grounder.prompt_hash()
-        assert optimized.grounder.prompt_hash() != hima_dspy.build_program().grounder.prompt_hash()
-
-    def test_new_instructions_reach_the_prompt(self):
-        program, model = hima_dspy.build_program().deepcopy(), ScriptedEngine()
-        for predictor in program.predictors():
-            predictor.signature = predictor.signature.with_instructions("Be careful.")
-        program.set_lm(model.lm())
-        assert program(interview=interview()).total == 5
-        assert all(call.system.startswith("Be careful.") for call in model.calls)
-
-
-class TestGroundingCache:
+class TestCache:
     @staticmethod
     def grounding_calls(source=None, name="scripted", temperature=0, **options):
         model = ScriptedEngine()
@@ -176,14 +140,7 @@ class TestGroundingCache:
         assert self.grounding_calls(name="other") == 4
         assert self.grounding_calls(temperature=1) == 4
         assert self.grounding_calls(prompts="mine") == 4
-        assert self.grounding_calls(interview(TRANSCRIPT.replace("canal", "river"))) == 1
-
-    def test_a_moved_exchange_is_found_under_its_new_id(self):
-        ScriptedEngine().assess(cache=True)
-        model = ScriptedEngine()
-        trace = model.assess(interview("Interviewer: Ready?\nParticipant: Ready.\n" + TRANSCRIPT), cache=True)
-        assert len(model.calls_to("grounding")) == 1
-        assert [each.quote.unit for each in trace.links] == ["QA002", "QA003", "QA004"]
+        assert self.grounding_calls(interview(TRANSCRIPT.replace("canal", "river"))) == 2, "it and its neighbour"
 
     def test_turned_off_it_writes_nothing(self, tmp_path):
         assert [self.grounding_calls(cache=False) for _ in range(2)] == [4, 4]
@@ -197,8 +154,7 @@ class TestGroundingCache:
     def test_damaged_entries_are_made_again(self, tmp_path):
         self.grounding_calls()
         for entry in (tmp_path / "cache").rglob("*.json"):
-            text = entry.read_text()
-            entry.write_text(text.replace("at four", "at nine") if "at four" in text else text[:-3])
+            entry.write_text(entry.read_text()[:-3])
         assert self.grounding_calls() == 4
 
     def test_an_unwritable_cache_warns_and_costs_no_result(self, tmp_path, caplog):
@@ -211,7 +167,7 @@ def test_risk_flags_survive_a_failure_that_is_not_the_models(monkeypatch):
     def out_of_memory(*_):
         raise RuntimeError("zebracorn")
 
-    monkeypatch.setattr("hima_dspy.agents.stages.Stages.audit", out_of_memory)
+    monkeypatch.setattr("hima_dspy.agents.auditor.Auditor.forward", out_of_memory)
     with pytest.raises(hima_dspy.ModelError, match="RuntimeError") as caught:
         ScriptedEngine().assess(interview(AT_RISK))
     assert (len(caught.value.risk_flags), "zebracorn" in str(caught.value)) == (1, False)

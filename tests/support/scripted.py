@@ -68,7 +68,7 @@ def quietest(schema):
         return schema["enum"][0]
     if schema["type"] == "object":
         return {name: quietest(part) for name, part in schema["properties"].items()}
-    return {"array": [], "string": "x" * schema.get("minLength", 0), "boolean": False}[schema["type"]]
+    return {"array": [], "string": "x", "boolean": False}[schema["type"]]
 
 
 @dataclass

@@ -9,7 +9,8 @@ from click.testing import CliRunner
 import hima_dspy
 from hima_dspy import UsageError, forget
 from hima_dspy.cli.main import main
-from hima_dspy.running.call_cache import PROPOSALS, CallCache, StoredCall
+from hima_dspy.running.cache import CallCache, StoredCall
+from hima_dspy.storage.cache import PROPOSALS
 from tests.report.support import MODEL, assessed, rate, rows, timed
 from tests.support.cohort import cohort, grader
 from tests.support.files import write

@@ -1,64 +1,88 @@
 """What the baselines share: an agent that reads one passage, and a program that ends in eight scores."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Annotated, Any
+from dataclasses import dataclass
+from typing import Annotated, Any
 
 import dspy
 
+from hima_dspy.agents.binding import bind
+from hima_dspy.agents.context import WholeInterview
+from hima_dspy.agents.program import Adapter
 from hima_dspy.agents.prompts import Prompts, RolePrompts
 from hima_dspy.agents.role import Role, one_line
-from hima_dspy.agents.signatures import Output, build_signature
 from hima_dspy.core.interview import Interview
 from hima_dspy.core.phq8 import CUT_OFF, Item, Score
-from hima_dspy.core.seam import Passage, Prose
-
-if TYPE_CHECKING:
-    from hima_dspy.agents.program import Adapter
+from hima_dspy.core.seam import PERSON, Passage, Prose
 
 CASE = "case"
-SCORES = {item.value: Output(Score, CASE, item) for item in Item}
+SCORES = dict.fromkeys((item.value for item in Item), Score)
 
 
-def prose(embedded_tokens: int) -> Output:
-    return Output(Annotated[str, Prose(embedded_tokens)], CASE)
+def prose(embedded_tokens: int) -> Any:
+    return Annotated[str, Prose(embedded_tokens)]
+
+
+@dataclass(frozen=True)
+class Dialogue:
+    """The interview, for each way of reading a model."""
+
+    plain: str
+    full: str
+    """The text that the harness's auditor and aggregator read, within the same budget."""
 
 
 class Agent(Role):
     def __init__(
-        self, name: str, prompts: Prompts, own: RolePrompts, outputs: Mapping[str, Output], **values: object
+        self, name: str, prompts: Prompts, own: RolePrompts, outputs: Mapping[str, Any], **values: Any
     ) -> None:
-        super().__init__(name, prompts, own.passages, build_signature(name, prompts, own, [CASE], outputs, **values))
+        fields = {CASE: (Passage, dspy.InputField())} | {
+            key: (kind, dspy.OutputField()) for key, kind in outputs.items()
+        }
+        super().__init__(
+            name, prompts, own, bind(dspy.make_signature(fields, signature_name=name), prompts, own, **values)
+        )
 
     def forward(
         self,
         about: Item | None = None,
         choices: Mapping[str, str] | None = None,
         closed: tuple[str, ...] = (),
-        **values: object,
-    ) -> dict[str, Any]:
-        passage = Passage(text=self.render(CASE, about, **values), choices=dict(choices or {}), closed=closed)
-        drafts = self.consult(case=passage).drafts
-        outputs = {name: drafts[name] for name in self.predict.signature.output_fields}
-        return {name: one_line(value) if isinstance(value, str) else value for name, value in outputs.items()}
+        transcript: Dialogue | None = None,
+        **values: Any,
+    ) -> Any:
+        passage = Passage(
+            text=self.render(CASE, about, **values, **({"transcript": transcript.plain} if transcript else {})),
+            full=self.in_full([CASE], about, **values, transcript=transcript.full) if transcript else "",
+            choices=dict(choices or {}),
+            closed=closed,
+        )
+        drafts = self.predict(case=passage)
+        outputs = {name: drafts[name] for name in self.predictor.signature.output_fields}
+        return dspy.Prediction(
+            {name: one_line(value) if isinstance(value, str) else value for name, value in outputs.items()}
+        )
 
 
 class Baseline(dspy.Module):  # type: ignore[misc]
     """The prediction has `scores`, `total` and `screen_positive`, and `notes`: numbers on how they were reached."""
 
-    def __init__(self, adapter: "Adapter") -> None:
+    def __init__(self, prompts: Prompts, adapter: Adapter) -> None:
         super().__init__()
-        self.adapter = adapter
+        self.prompts, self.adapter = prompts, adapter
 
     def forward(self, interview: Interview) -> Any:
-        notes: dict[str, Any] = {}
+        lm = self.predictors()[0].lm or dspy.settings.lm
+        whole = WholeInterview.of(self.prompts, interview.units, self.adapter.context_tokens(lm))
+        notes: dict[str, Any] = {"shortened": whole.shortened} if whole.shortened else {}
         # DSPy's history would keep every prompt, and so every transcript, in memory.
-        with dspy.context(adapter=self.adapter, disable_history=True):
-            answer = self.judge(dialogue(interview), notes)
+        with dspy.context(adapter=self.adapter, disable_history=True, **{PERSON: interview.id}):
+            answer = self.judge(Dialogue(dialogue(interview), whole.text), notes)
         scores = scores_in(answer)
         total = sum(scores.values())
         return dspy.Prediction(scores=scores, total=total, screen_positive=total >= CUT_OFF, notes=notes)
 
-    def judge(self, transcript: str, notes: dict[str, Any]) -> Mapping[str, Any]:
+    def judge(self, transcript: Dialogue, notes: dict[str, Any]) -> Mapping[str, Any]:
         raise NotImplementedError
 
 

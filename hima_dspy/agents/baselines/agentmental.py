@@ -4,11 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal
 
-from hima_dspy.agents.baselines.agent import CASE, Agent, Baseline, prose
+from hima_dspy.agents.baselines.agent import Agent, Baseline, Dialogue, prose
 from hima_dspy.agents.program import Adapter
 from hima_dspy.agents.prompts import Prompts
 from hima_dspy.agents.role import one_line
-from hima_dspy.agents.signatures import Output
 from hima_dspy.core.errors import InvalidOutputError
 from hima_dspy.core.frozen import Frozen
 from hima_dspy.core.phq8 import Item, Score
@@ -24,8 +23,8 @@ class BasisDraft(Frozen):
 
 
 class ChangeDraft(Frozen):
-    score: Score
     reason: str
+    score: Score
 
 
 @dataclass
@@ -41,24 +40,24 @@ class _Topic:
 
 class AgentMental(Baseline):
     def __init__(self, prompts: Prompts, adapter: Adapter) -> None:
-        super().__init__(adapter)
+        super().__init__(prompts, adapter)
 
-        def agent(name: str, outputs: Mapping[str, Output]) -> Agent:
+        def agent(name: str, outputs: Mapping[str, Any]) -> Agent:
             return Agent(name, prompts, prompts.agentmental[name], outputs)
 
-        def per_item(draft: Any) -> dict[str, Output]:
-            return {item.value: Output(draft, CASE, item) for item in Item}
+        def per_item(draft: Any) -> dict[str, Any]:
+            return {item.value: draft for item in Item}
 
         self.profiler = agent("profiler", {"profile": prose(NOTE_TOKENS)})
         self.questioner = agent("questioner", {"question": prose(SPEECH_TOKENS)})
         self.simulator = agent("simulator", {"answer": prose(SPEECH_TOKENS)})
         self.extractor = agent("extractor", {"statement": prose(NOTE_TOKENS)})
-        self.follow_up_judge = agent("follow_up_judge", {"need": Output(Literal[0, 1, 2], CASE)})
-        self.scorer = agent("scorer", {"score": Output(Score, CASE), "basis": prose(NOTE_TOKENS)})
+        self.follow_up_judge = agent("follow_up_judge", {"need": Literal[0, 1, 2]})
+        self.scorer = agent("scorer", {"basis": prose(NOTE_TOKENS), "score": Score})
         self.memory_reviewer = agent("memory_reviewer", per_item(BasisDraft | None))
         self.final_reviewer = agent("final_reviewer", {"summary": prose(SPEECH_TOKENS), **per_item(ChangeDraft | None)})
 
-    def judge(self, transcript: str, notes: dict[str, Any]) -> Mapping[str, Any]:
+    def judge(self, transcript: Dialogue, notes: dict[str, Any]) -> Mapping[str, Any]:
         profile = self.profiler(transcript=transcript)["profile"]
         finished: list[_Topic] = []
         for item in Item:
@@ -73,7 +72,7 @@ class AgentMental(Baseline):
         notes["first_scores"] = {topic.item.value: topic.score for topic in finished}
         return {item: review[item].score if review[item] else first for item, first in notes["first_scores"].items()}
 
-    def _interview(self, transcript: str, profile: str, item: Item, finished: list[_Topic]) -> _Topic:
+    def _interview(self, transcript: Dialogue, profile: str, item: Item, finished: list[_Topic]) -> _Topic:
         topic = _Topic(item)
         while True:
             last = (topic.exchanges or (finished[-1].exchanges if finished else []))[-1:]

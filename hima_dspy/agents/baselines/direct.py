@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from hima_dspy.agents.baselines.agent import SCORES, Agent, Baseline, prose
+from hima_dspy.agents.baselines.agent import SCORES, Agent, Baseline, Dialogue, prose
 from hima_dspy.agents.program import Adapter
 from hima_dspy.agents.prompts import Prompts
 
@@ -23,18 +23,18 @@ class Example:
 
 class Direct(Baseline):
     def __init__(self, prompts: Prompts, adapter: Adapter, examples: Sequence[Example] = ()) -> None:
-        super().__init__(adapter)
+        super().__init__(prompts, adapter)
         self.rater = Agent("rater", prompts, prompts.direct["rater"], SCORES, examples=examples)
 
-    def judge(self, transcript: str, notes: dict[str, Any]) -> Mapping[str, Any]:
-        return dict(self.rater(transcript=transcript))
+    def judge(self, transcript: Dialogue, notes: dict[str, Any]) -> Mapping[str, Any]:
+        return dict(self.rater(transcript=transcript).items())
 
 
 class ReasonFirst(Baseline):
     def __init__(self, prompts: Prompts, adapter: Adapter) -> None:
-        super().__init__(adapter)
+        super().__init__(prompts, adapter)
         outputs = {"reasoning": prose(REASONING_TOKENS), **SCORES}
         self.reasoner = Agent("reasoner", prompts, prompts.direct["reasoner"], outputs)
 
-    def judge(self, transcript: str, notes: dict[str, Any]) -> Mapping[str, Any]:
-        return dict(self.reasoner(transcript=transcript))
+    def judge(self, transcript: Dialogue, notes: dict[str, Any]) -> Mapping[str, Any]:
+        return dict(self.reasoner(transcript=transcript).items())

@@ -5,12 +5,11 @@ from dataclasses import dataclass, field
 from statistics import median_low
 from typing import Annotated, Any, Literal
 
-from hima_dspy.agents.baselines.agent import CASE, SCORES, Agent, Baseline, prose, scores_in
+from hima_dspy.agents.baselines.agent import SCORES, Agent, Baseline, Dialogue, prose, scores_in
 from hima_dspy.agents.baselines.direct import ReasonFirst
 from hima_dspy.agents.program import Adapter
 from hima_dspy.agents.prompts import Prompts
 from hima_dspy.agents.role import one_line
-from hima_dspy.agents.signatures import Output
 from hima_dspy.core.frozen import Frozen
 from hima_dspy.core.seam import Citations, Prose
 
@@ -42,18 +41,18 @@ class _Expert:
 
 class MDAgents(Baseline):
     def __init__(self, prompts: Prompts, adapter: Adapter) -> None:
-        super().__init__(adapter)
+        super().__init__(prompts, adapter)
 
-        def agent(name: str, outputs: Mapping[str, Output]) -> Agent:
+        def agent(name: str, outputs: Mapping[str, Any]) -> Agent:
             return Agent(name, prompts, prompts.mdagents[name], outputs)
 
         role, opinion = prose(ROLE_TOKENS), prose(OPINION_TOKENS)
-        self.triage = agent("triage", {"difficulty": Output(Difficulty, CASE)})
+        self.triage = agent("triage", {"difficulty": Difficulty})
         self.solo = ReasonFirst(prompts, adapter)
         self.recruiter = agent("recruiter", {f"expert_{number}": role for number in range(1, EXPERTS + 1)})
         self.expert = agent("expert", {"reasoning": opinion, **SCORES})
         self.summariser = agent("summariser", {"summary": opinion})
-        self.debater = agent("debater", {"message": Output(MessageDraft | None, CASE)})
+        self.debater = agent("debater", {"message": MessageDraft | None})
         self.moderator = agent("moderator", SCORES)
         self.team_recruiter = agent("team_recruiter", {f"{team}_{seat}": role for team in TEAMS for seat in SEATS})
         self.lead = agent("lead", dict.fromkeys(SEATS[1:], prose(OPINION_TOKENS // 2)))
@@ -61,12 +60,12 @@ class MDAgents(Baseline):
         self.team = agent("team", {"reasoning": opinion, **SCORES})
         self.decision_maker = agent("decision_maker", SCORES)
 
-    def judge(self, transcript: str, notes: dict[str, Any]) -> Mapping[str, Any]:
+    def judge(self, transcript: Dialogue, notes: dict[str, Any]) -> Mapping[str, Any]:
         notes["difficulty"] = self.triage(transcript=transcript)["difficulty"]
         ways = {"basic": self.solo.judge, "intermediate": self._panel, "advanced": self._teams}
         return ways[notes["difficulty"]](transcript, notes)
 
-    def _panel(self, transcript: str, notes: dict[str, Any]) -> Mapping[str, Any]:
+    def _panel(self, transcript: Dialogue, notes: dict[str, Any]) -> Mapping[str, Any]:
         roles = self.recruiter(transcript=transcript).values()
         experts = [_Expert(f"E{number}", role) for number, role in enumerate(roles, 1)]
         self._hear(transcript, experts, "")
@@ -78,14 +77,14 @@ class MDAgents(Baseline):
                 break
             self._hear(transcript, experts, summary)
         notes["median_scores"] = {item: median_low(each.scores[item] for each in experts) for item in SCORES}
-        return dict(self.moderator(transcript=transcript, experts=experts))
+        return dict(self.moderator(transcript=transcript, experts=experts).items())
 
-    def _hear(self, transcript: str, experts: list[_Expert], summary: str) -> None:
+    def _hear(self, transcript: Dialogue, experts: list[_Expert], summary: str) -> None:
         for expert in experts:
             answer = self.expert(transcript=transcript, me=expert, summary=summary)
             expert.reasoning, expert.scores = answer["reasoning"], scores_in(answer)
 
-    def _turn(self, transcript: str, experts: list[_Expert], summary: str, number: int, turn: int) -> bool:
+    def _turn(self, transcript: Dialogue, experts: list[_Expert], summary: str, number: int, turn: int) -> bool:
         """Whether anyone spoke."""
         has_spoken = False
         for expert in experts:
@@ -100,16 +99,16 @@ class MDAgents(Baseline):
                 has_spoken = True
         return has_spoken
 
-    def _teams(self, transcript: str, notes: dict[str, Any]) -> Mapping[str, Any]:
+    def _teams(self, transcript: Dialogue, notes: dict[str, Any]) -> Mapping[str, Any]:
         members = self.team_recruiter(transcript=transcript)
         conclusions = []
         for team in TEAMS:
             lead, assistants = members[f"{team}_lead"], {seat: members[f"{team}_{seat}"] for seat in SEATS[1:]}
             tasks = self.lead(transcript=transcript, team=team, role=lead, assistants=assistants)
             reports = [
-                {"role": role, **self.assistant(transcript=transcript, role=role, task=tasks[seat])}
+                {"role": role, "report": self.assistant(transcript=transcript, role=role, task=tasks[seat]).report}
                 for seat, role in assistants.items()
             ]
             answer = self.team(transcript=transcript, team=team, role=lead, reports=reports)
             conclusions.append({"team": team, "reasoning": answer["reasoning"], "scores": scores_in(answer)})
-        return dict(self.decision_maker(transcript=transcript, conclusions=conclusions))
+        return dict(self.decision_maker(transcript=transcript, conclusions=conclusions).items())

@@ -11,6 +11,7 @@ import click
 
 from hima_dspy.cli.options import option
 from hima_dspy.cli.terminal import note
+from hima_dspy.models.gpus import too_old_for_cuda_13, visible_gpus
 
 if TYPE_CHECKING:
     from hima_dspy.models.serving.vllm import Plan
@@ -52,17 +53,20 @@ def serve(model: str | None, host: str, port: int, extra: tuple[str, ...], **opt
         return
     note(_shell_line(plan))
     key = {"VLLM_API_KEY": value} if (value := os.environ.get("HIMA_API_KEY")) else {}
+    # vLLM looks for ninja and its other tools on PATH, and its environment may not be active.
+    path = {"PATH": os.pathsep.join(filter(None, [str(Path(program).parent), os.environ.get("PATH")]))}
     try:
         # vLLM takes this process's place, so that signals and its exit status need no relay.
-        os.execve(program, [program, *plan.arguments], {**os.environ, **plan.variables, **key})
+        os.execve(program, [program, *plan.arguments], {**os.environ, **plan.variables, **key, **path})
     except OSError as error:
         raise click.ClickException(f"Cannot start {program}: {error.strerror}. Install vLLM again.") from None
 
 
 def _gpus(count: int | None, memory: float | None, only_print: bool) -> tuple[int, float]:
-    from hima_dspy.models.serving.vllm import gpu_memory
-
-    if found := gpu_memory():
+    gpus = visible_gpus()
+    if not only_print and (cause := too_old_for_cuda_13(gpus)):
+        note(f"Warning: {cause} vLLM will start only if it is a CUDA 12 build: see docs/serving.md.")
+    if found := [gpu.memory for gpu in gpus]:
         if count and count > len(found) and not only_print:
             raise click.UsageError(f"--gpus is {count}, but nvidia-smi and CUDA_VISIBLE_DEVICES leave {len(found)}.")
         return count or len(found), memory or min(found[:count])

@@ -20,7 +20,7 @@ from hima_dspy.evaluation.planning import plan_runs
 from hima_dspy.evaluation.publishing import open_store
 from hima_dspy.evaluation.runner import predict
 from hima_dspy.evaluation.study import Progress, describe_reading, describe_scorer
-from hima_dspy.running.calls import Ledger, StudyAdapter
+from hima_dspy.running.calls import CachingAdapter, Ledger
 
 FORMAT_VERSION = 1
 # All cases are cached as one person, so that a pair shares the calls it has in common.
@@ -52,7 +52,7 @@ def check_behaviour(
     store, lm = open_store() if track else None, load_lm()
     if fitted := run.prompts.fitted:
         notes += fitted.check_model(run.describe(lm), f"The prompt variant '{run.prompts.name}'")
-    program = run.program(StudyAdapter(call_cache(cache)), ())
+    program = run.program(CachingAdapter(call_cache(cache)), ())
     needed = {each: every_case[each] for name in chosen for each in (every_case[name].like, name) if each}
     scored = _score(program, lm, needed, progress)
     results = [_result(name, category, every_case[name], scored) for name, category in chosen.items()]

@@ -30,9 +30,9 @@ def bootstrap(search: Search) -> Any:
                 # Labelled examples are whole interviews, which no role could use.
                 optimizer = dspy.BootstrapFewShot(phq8_metric, max_bootstrapped_demos=1, max_labeled_demos=0)
                 for role in optimizer.compile(student, trainset=[example]).chosen:
-                    found[role.name][is_positive] += role.predict.demos
+                    found[role.name][is_positive] += role.predictor.demos
     compiled = student.deepcopy()
     for role in compiled.chosen:
         by_turns = [demo for pair in zip_longest(*found[role.name].values()) for demo in pair if demo is not None]
-        role.predict.demos = by_turns[: search.demos] or role.predict.demos
+        role.predictor.demos = by_turns[: search.demos] or role.predictor.demos
     return compiled

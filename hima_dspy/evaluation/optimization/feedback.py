@@ -8,7 +8,7 @@ from hima_dspy.core.judgment import Judgment, ScoreChange, revised
 from hima_dspy.core.phq8 import CUT_OFF, Item
 from hima_dspy.core.trace import Trace
 from hima_dspy.evaluation.optimization.wording import worded
-from hima_dspy.models.slots import role_wording
+from hima_dspy.models.slots import role_wording, wordings
 
 # A small proposer reads slowly, and loses its way in a long case.
 MAX_LINKS = 6
@@ -29,7 +29,7 @@ def feedback(example: Any, prediction: Any, signature: Any) -> str:
         case "ReconstructProfile":
             role, account = "aggregator", _aggregator(trace, gold_total, gold_items)
         case _:
-            role = trace.provenance.method.ownership.owner_of(Item(next(iter(signature.output_fields))))
+            role = trace.provenance.method.ownership.owner_of(Item(next(iter(wordings(signature)))))
             account = _specialist(trace, role, gold_items)
     is_screen_wrong = (trace.total >= CUT_OFF) != (gold_total >= CUT_OFF)
     lines = [worded("feedback", "total", total=trace.total, gold_total=gold_total, is_screen_wrong=is_screen_wrong)]

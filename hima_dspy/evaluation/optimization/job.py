@@ -21,7 +21,7 @@ from hima_dspy.evaluation.optimization.search import Search, run_search
 from hima_dspy.evaluation.optimization.student import BudgetedAdapter, Student, Trials
 from hima_dspy.evaluation.optimization.variant import Destination, variant_files
 from hima_dspy.evaluation.study import Progress
-from hima_dspy.running.call_cache import CallCache
+from hima_dspy.running.cache import CallCache
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,6 @@ class Job:
         tuning = Tuning(
             format_version=TUNING_FORMAT,
             sensitive=True,
-            edition=self.base.edition,
             optimizer=self.choice.name,
             method=self.method.name,
             roles=best,

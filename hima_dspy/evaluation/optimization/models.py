@@ -29,7 +29,7 @@ def load_models(
 
 def _load_proposer(name: str, api_base: str | Sequence[str], options: Mapping[str, Any]) -> Any:
     """It may be another party's server, so it is never sent the scoring model's key."""
-    own = {**options, "api_base": api_base, "api_key": os.environ.get("HIMA_PROPOSER_API_KEY")}
+    own = {**options, "api_base": api_base, "api_key": os.environ.get("HIMA_PROPOSER_API_KEY", "")}
     try:
         return load_lm(name, ModelOptions.of(own))
     except UsageError as error:

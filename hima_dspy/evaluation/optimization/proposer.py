@@ -20,8 +20,9 @@ from hima_dspy.models.adapter import HimaAdapter
 from hima_dspy.models.markers import defuse
 from hima_dspy.models.serving.failures import as_failure
 from hima_dspy.models.serving.generating import send
-from hima_dspy.running.call_cache import PROPOSALS, CallCache, StoredCall
+from hima_dspy.running.cache import CallCache, StoredCall
 from hima_dspy.running.calls import sampling_settings
+from hima_dspy.storage.cache import PROPOSALS
 
 CASES_SHOWN = 3
 EMBEDDED_TOKENS = 96

@@ -54,7 +54,6 @@ class ReadoutJob:
         tuning = Tuning(
             format_version=TUNING_FORMAT,
             sensitive=True,
-            edition=base.edition,
             optimizer=READOUTS,
             method=self.run.method,
             roles={},

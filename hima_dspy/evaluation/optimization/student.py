@@ -15,12 +15,12 @@ from hima_dspy.agents.tuning import TunedRole
 from hima_dspy.core.errors import HimaError, ModelError, OutageError, UsageError, cause_of
 from hima_dspy.core.frozen import fingerprint
 from hima_dspy.core.interview import Interview
+from hima_dspy.core.seam import complete_demos
 from hima_dspy.core.trace import Trace
 from hima_dspy.evaluation.optimization.budget import Budget, Halt
 from hima_dspy.evaluation.optimization.metric import closeness
-from hima_dspy.models.slots import usable_demos
-from hima_dspy.running.call_cache import CallCache
-from hima_dspy.running.calls import Ledger, StudyAdapter, keeping, sampling_settings
+from hima_dspy.running.cache import CallCache
+from hima_dspy.running.calls import CachingAdapter, Ledger, keeping, sampling_settings
 
 # After this many failures in a row that no prompt explains, going on would only score good prompts 0.
 MAX_OUTAGES = 3
@@ -30,7 +30,7 @@ MAX_FIRST_FAILURES = 5
 Candidate = dict[str, TunedRole]
 
 
-class BudgetedAdapter(StudyAdapter):
+class BudgetedAdapter(CachingAdapter):
     """Its keys are those of a plain `evaluate`."""
 
     def __init__(self, cache: CallCache, budget: Budget) -> None:
@@ -43,9 +43,6 @@ class BudgetedAdapter(StudyAdapter):
         self._budget.check()
         return super()._answer(lm, lm_kwargs, signature, demos, inputs)
 
-    def __deepcopy__(self, _memo: object) -> Self:
-        return self
-
 
 class Trials:
     """Every run of a search. All copies of the student share it, so a search that is halted still has a best."""
@@ -55,7 +52,7 @@ class Trials:
     ) -> None:
         self.lm, self.budget, self._on_run = lm, budget, on_run
         self._templates = {
-            role.name: (role.predict.signature.instructions, role.prompt_hash()) for role in untuned.roles
+            role.name: (role.predictor.signature.instructions, role.prompt_hash()) for role in untuned.roles
         }
         self._validation = {example.interview.id: example for example in validation}
         self._candidates: dict[str, Candidate] = {}
@@ -71,14 +68,14 @@ class Trials:
         """All that sets its prompts apart from their templates."""
         candidate = {}
         for role in program.roles:
-            signature, (untuned, templates_hash) = role.predict.signature, self._templates[role.name]
-            demos = usable_demos(signature, role.predict.demos)
+            signature, (untuned, templates_hash) = role.predictor.signature, self._templates[role.name]
+            demos = complete_demos(signature, role.predictor.demos)
             if demos or signature.instructions != untuned:
                 candidate[role.name] = TunedRole(
                     items=program.method.ownership.root.get(role.name, ()),
                     templates_hash=templates_hash,
                     instructions=None if signature.instructions == untuned else signature.instructions,
-                    demonstrations=to_jsonable_python([{key: demo[key] for key in signature.fields} for demo in demos]),
+                    demonstrations=to_jsonable_python(demos),
                 )
         return candidate
 
@@ -97,7 +94,7 @@ class Trials:
         candidate = self.candidate_of(program)
         name, person = fingerprint(candidate), interview.id
         # An optimizer may sample, or bring in a teacher. Such runs say nothing about the candidate as it will be used.
-        models = {_settings(role.model, role.predict.config) for role in program.roles}
+        models = {_settings(role.model, role.predictor.config) for role in program.roles}
         is_validation = person in self._validation and models == {_settings(self.lm, {})}
         key = (name, person, *sorted(models))
         self.budget.check()
@@ -176,7 +173,7 @@ class Student(dspy.Module):  # type: ignore[misc]
             prediction = self.trials.run(self.program, interview)
         if (trace := prediction.get("trace")) and dspy.settings.trace is not None:
             for role in self.chosen:
-                if own := [call for call in calls if call[0] is role.predict]:
+                if own := [call for call in calls if call[0] is role.predictor]:
                     dspy.settings.trace.append(_most_telling(role, own, trace))
         return prediction
 
@@ -184,7 +181,7 @@ class Student(dspy.Module):  # type: ignore[misc]
 def _most_telling(role: Role, calls: Sequence[Any], trace: Trace) -> Any:
     """DSPy would keep one call per role at random: mostly small talk, and another on each run of a threaded stage."""
     if role.name == "grounding":
-        outputs = role.predict.signature.output_fields
+        outputs = role.predictor.signature.output_fields
         return max(calls, key=lambda call: (sum(call[2][name] is not None for name in outputs), fingerprint(call[1])))
     owner_of = trace.provenance.method.ownership.owner_of
     was_corrected = any(each.stage != "reconstruction" and owner_of(each.item) == role.name for each in trace.changes)

@@ -8,6 +8,7 @@ import torch
 
 from hima_dspy.core.errors import ModelError, UsageError
 from hima_dspy.models.embedded.int8 import needs_limited_pairs
+from hima_dspy.models.gpus import has_working_cuda
 
 logger = logging.getLogger(__name__)
 
@@ -41,9 +42,11 @@ def _usual_placement(folder: Path, device: str) -> Placement:
     if device == "cpu":
         return Placement("cpu", "int8")
     needed = sum(file.stat().st_size for file in folder.glob("*.safetensors")) + GPU_WORKING_BYTES
-    if device in ("auto", "cuda") and torch.cuda.is_available():
+    if device in ("auto", "cuda") and has_working_cuda():
         if device == "cuda" or torch.cuda.mem_get_info()[0] >= needed:
-            return Placement("cuda", "bfloat16" if torch.cuda.is_bf16_supported() else "float16")
+            return Placement(
+                "cuda", "bfloat16" if torch.cuda.is_bf16_supported(including_emulation=False) else "float16"
+            )
         logger.warning("The GPU has under %.0f GB free, so the model runs on the CPU.", needed / 2**30)
     if device in ("auto", "mps") and torch.backends.mps.is_available():
         if device == "mps" or torch.mps.recommended_max_memory() >= needed:

@@ -6,13 +6,16 @@ from pathlib import Path
 from hima_dspy.defaults import MODEL
 from hima_dspy.models.embedded.converted import weights_folder
 from hima_dspy.models.embedded.lm import EmbeddedLM
+from hima_dspy.models.options import ModelOptions
 from hima_dspy.models.readouts.corpus import load_examples
 from hima_dspy.models.readouts.fitting import fit_heads
 
 
 def rebuild(model: str) -> None:
     name = Path(model).name.lower()
-    heads = fit_heads(EmbeddedLM(model, "auto"), load_examples(), name, weights_folder() / "states", _show_progress)
+    heads = fit_heads(
+        EmbeddedLM(model, ModelOptions()), load_examples(), name, weights_folder() / "states", _show_progress
+    )
     file = Path(__file__).with_name("shipped") / f"{name}.npz"
     file.write_bytes(heads.to_bytes())
     print(f"Wrote {heads.id} to {file}")

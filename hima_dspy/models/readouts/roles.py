@@ -77,8 +77,8 @@ class _Call:
 
     def judge(self, given: Mapping[str, Passage]) -> Draft:
         drafts: Draft = {}
-        for name, evidence in given.items():
-            item, facts = Item(name.removesuffix("_evidence")), evidence.facts
+        for item in (item for item in Item if f"{item}_evidence" in given):
+            facts = (evidence := given[f"{item}_evidence"]).facts
             drafts[item.value] = None
             if facts and evidence.required:
                 statements = self._statements(item, facts)

@@ -4,14 +4,28 @@ import ipaddress
 import logging
 import os
 from collections.abc import Sequence
+from typing import Any
 from urllib.parse import urlsplit
+
+import httpx
 
 from hima_dspy.core.errors import UsageError
 
 logger = logging.getLogger(__name__)
 
-# Without an address, litellm would send these providers' requests to OpenAI.
-SELF_HOSTED = {"hosted_vllm": "HOSTED_VLLM_API_BASE", "openai_like": "OPENAI_LIKE_API_BASE"}
+# Prefixes that stand for a server of one's own, with the variable that may hold its address.
+SELF_HOSTED = {
+    "hosted_vllm": "HOSTED_VLLM_API_BASE",
+    "openai_like": "OPENAI_LIKE_API_BASE",
+    "ollama": "OLLAMA_API_BASE",
+    "ollama_chat": "OLLAMA_API_BASE",
+}
+_OLLAMA = "http://127.0.0.1:11434"
+# A list needs no work from the model.
+_LISTING_SECONDS = 10
+
+# By name, the context length where the server states it.
+Listing = dict[str, int | None]
 
 
 def shown(address: str) -> str:
@@ -21,11 +35,22 @@ def shown(address: str) -> str:
 
 
 def addresses_of(provider: str, given: Sequence[str]) -> list[str]:
-    if given or provider not in SELF_HOSTED:
+    if provider not in SELF_HOSTED:
         return list(given)
-    if address := os.environ.get(SELF_HOSTED[provider]):
-        return [address]
-    raise UsageError(f"A {provider} model needs its server's address, such as --api-base http://127.0.0.1:8000/v1.")
+    addresses = list(given) or list(filter(None, [os.environ.get(SELF_HOSTED[provider])]))
+    if provider.startswith("ollama"):
+        # Its OpenAI-style route gives log-probabilities, and litellm's route for its own does not.
+        return [f"{each.rstrip('/').removesuffix('/v1')}/v1" for each in addresses or [_OLLAMA]]
+    if not addresses:
+        # litellm would send the requests to OpenAI.
+        raise UsageError(f"A {provider} model needs its server's address, such as --api-base http://127.0.0.1:8000/v1.")
+    return addresses
+
+
+def is_own_server(provider: str, addresses: Sequence[str]) -> bool:
+    """`openai/` with a local address is how DSPy's users name one."""
+    is_local = bool(addresses) and all(is_loopback(_host(address)) for address in addresses)
+    return provider in SELF_HOSTED or (provider == "openai" and is_local)
 
 
 def guard_destinations(name: str, addresses: Sequence[str], allow_remote: bool) -> None:
@@ -59,3 +84,24 @@ def is_loopback(host: str) -> bool:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:
         return host == "localhost"
+
+
+def fetch_listing(address: str, api_key: str | None, timeout: float) -> Listing:
+    """Empty if there is none to be had. The calls that follow will say why."""
+    headers = {"Authorization": f"Bearer {api_key}"} if api_key else {}
+    try:
+        response = httpx.get(f"{address.rstrip('/')}/models", headers=headers, timeout=min(timeout, _LISTING_SECONDS))
+        return {str(model["id"]): _context_length(model) for model in response.json()["data"]}
+    except (httpx.HTTPError, httpx.InvalidURL, ValueError, LookupError, TypeError, AttributeError):
+        return {}
+
+
+def _context_length(model: dict[str, Any]) -> int | None:
+    """As vLLM gives it, or as llama-server does."""
+    stated = model.get("max_model_len") or (model.get("meta") or {}).get("n_ctx")
+    return stated if isinstance(stated, int) else None
+
+
+def stated_context(listing: Listing, name: str) -> int | None:
+    """A server of one model may answer to any name."""
+    return listing.get(name) or (next(iter(listing.values())) if len(listing) == 1 else None)

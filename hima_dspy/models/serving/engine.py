@@ -1,28 +1,40 @@
 """Models behind a server, reached through litellm."""
 
 import logging
+import os
+import re
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
-from functools import partial
+from functools import cache, cached_property, partial
 from typing import Any, Self
 
-import dspy
 from dspy.clients.engines.litellm_engine import LiteLLMEngine
 from dspy.clients.engines.litellm_errors import litellm_errors
 
 from hima_dspy.core.frozen import fingerprint
+from hima_dspy.models.loaded import LoadedLM
 from hima_dspy.models.options import ModelOptions
-from hima_dspy.models.serving.addresses import SELF_HOSTED, addresses_of, guard_destinations
+from hima_dspy.models.serving.addresses import (
+    addresses_of,
+    fetch_listing,
+    guard_destinations,
+    is_own_server,
+    stated_context,
+)
 
-# The most that vLLM and OpenAI return; enough to see all four scores.
-TOP_LOGPROBS = 20
+logger = logging.getLogger(__name__)
+
+# 20 is the most that vLLM and OpenAI return. Azure allows 5, and Gemini may allow none.
+TOP_LOGPROBS = (20, 5, 0)
 # Without a price, litellm spends milliseconds of each call on looking for one.
 _FREE = dict.fromkeys(
     ("input_cost_per_token", "output_cost_per_token", "cache_read_input_token_cost", "cache_creation_input_token_cost"),
     0,
 )
+
+_LOGPROBS = re.compile(r"log[ _-]?prob", re.IGNORECASE)
 
 _is_calling: ContextVar[bool] = ContextVar("is_calling", default=False)
 
@@ -40,26 +52,59 @@ class ServedEngine:
         litellm.telemetry = False
         for log in ("LiteLLM", "LiteLLM Router"):
             logging.getLogger(log).addFilter(_outside_our_calls)
-        provider = name.partition("/")[0]
-        if prices := _FREE if provider in SELF_HOSTED else {}:
-            litellm.register_model({name: {**prices, "litellm_provider": provider, "mode": "chat"}})
-        settings = {"timeout": options.timeout, **({"api_key": options.api_key} if options.api_key else {})}
+        provider, _, self._name_on_server = name.partition("/")
+        self._addresses, self._is_own = addresses, is_own_server(provider, addresses)
+        self._key = os.environ.get("HIMA_API_KEY") if options.api_key is None else options.api_key
+        self.route = f"hosted_vllm/{self._name_on_server}" if self._is_own else name
+        if prices := _FREE if self._is_own else {}:
+            litellm.register_model({self.route: {**prices, "litellm_provider": "hosted_vllm", "mode": "chat"}})
+            self._key = self._key or os.environ.get(f"{provider.upper()}_API_KEY")
+        self._thinking = _thinking(provider, self._is_own, options.reasoning_effort)
+        settings = {"timeout": options.timeout, **({"api_key": self._key} if self._key else {})}
         if len(distinct := list(dict.fromkeys(addresses))) > 1:
-            self._send = Replicas(name, distinct, settings, prices).completion
+            self._send = Replicas(self.route, distinct, settings, prices).completion
         else:
             self._send = partial(litellm.completion, **settings, **({"api_base": distinct[0]} if distinct else {}))
         self._translator = LiteLLMEngine(model_type="chat")
         self._slots = threading.BoundedSemaphore(options.concurrency)
-        self._connections = Connections() if provider in SELF_HOSTED else None
+        self._connections = Connections() if self._is_own else None
+        self._timeout, self._top_logprobs = options.timeout, TOP_LOGPROBS[0]
         self.concurrency = options.concurrency
         self.build = served_build(addresses)
 
     def complete(self, request: Any) -> Any:
-        call = self._translator._arguments(request)
+        call = {**self._translator._arguments(request), "model": self.route, **self._thinking}
+        if self._is_own and "max_completion_tokens" in call:
+            # Ollama ignores the newer name, and every server knows the older.
+            call["max_tokens"] = call.pop("max_completion_tokens")
         borrowing = self._connections.borrow() if self._connections else nullcontext()
         with self._slots, borrowing as client, litellm_errors(model=request.model), _unlogged():
-            reply = self._send(**call, client=client)
+            reply = self._with_most_logprobs({**call, "client": client})
         return self._translator._response(reply, request)
+
+    @cached_property
+    def context_tokens(self) -> int | None:
+        """As the server, or litellm's table of providers' models, states it."""
+        import litellm
+
+        if self._is_own:
+            listings = [fetch_listing(address, self._key, self._timeout) for address in self._addresses]
+            return min(filter(None, (stated_context(each, self._name_on_server) for each in listings)), default=None)
+        known = litellm.model_cost.get(self.route) or litellm.model_cost.get(self._name_on_server) or {}
+        return int(known.get("max_input_tokens") or 0) or None
+
+    def _with_most_logprobs(self, call: dict[str, Any]) -> Any:
+        """A provider's limit shows only in its refusal, so that is remembered."""
+        is_wanted = call.pop("logprobs", None)
+        call.pop("top_logprobs", None)
+        while True:
+            count = self._top_logprobs if is_wanted else 0
+            try:
+                return self._send(**call, **({"logprobs": True, "top_logprobs": count} if count else {}))
+            except Exception as error:
+                if not (count and getattr(error, "status_code", 0) in (400, 403) and _LOGPROBS.search(str(error))):
+                    raise
+                self._top_logprobs = min(self._top_logprobs, max(each for each in TOP_LOGPROBS if each < count))
 
     def __deepcopy__(self, _memo: object) -> Self:
         # Optimizers copy programs, and the copies must share one limit.
@@ -85,20 +130,57 @@ def served_build(addresses: Sequence[str]) -> str:
     return f"served-{fingerprint(sorted(addresses))[:12]}"
 
 
-def load_served(name: str, options: ModelOptions) -> Any:
-    addresses = addresses_of(name.partition("/")[0], options.api_base)
-    guard_destinations(name, addresses, options.allow_remote)
-    return dspy.BaseLM(
-        name,
-        engine=ServedEngine(name, addresses, options),
-        temperature=options.temperature,
-        **({} if options.seed is None else {"seed": options.seed}),
-        max_tokens=options.max_tokens,
-        num_retries=options.retries,
-        # DSPy's cache stores replies as world-readable text, and replays invalid ones.
-        cache=False,
-        logprobs=True,
-        top_logprobs=TOP_LOGPROBS,
-        # Providers without log-probabilities still work; their confidence is then marked as stated.
-        drop_params=True,
+def _thinking(provider: str, is_own: bool, effort: str | None) -> dict[str, Any]:
+    """Off unless asked for. Under a schema, a model that is told to think either cannot, or spends the reply on it."""
+    if not is_own:
+        return {"reasoning_effort": effort} if effort else {}
+    if provider.startswith("ollama"):
+        return {"extra_body": {"reasoning_effort": effort or "none"}}
+    thinks = effort not in (None, "none")
+    return {
+        "extra_body": {
+            "chat_template_kwargs": {"enable_thinking": thinks},
+            **({"reasoning_effort": effort} if thinks else {}),
+        }
+    }
+
+
+class ServedLM(LoadedLM):
+    def __init__(self, name: str, options: ModelOptions) -> None:
+        addresses = addresses_of(name.partition("/")[0], options.api_base)
+        guard_destinations(name, addresses, options.allow_remote)
+        super().__init__(
+            name,
+            options,
+            engine=ServedEngine(name, addresses, options),
+            temperature=options.temperature,
+            **({} if options.seed is None else {"seed": options.seed}),
+            max_tokens=options.max_tokens,
+            num_retries=options.retries,
+            logprobs=True,
+            top_logprobs=TOP_LOGPROBS[0],
+            # Providers without log-probabilities still work; their confidence is then marked as stated.
+            drop_params=True,
+        )
+        if self.sent("temperature") is None:
+            logger.warning(
+                "%s takes no temperature of %g, so it samples as its provider chooses.", name, options.temperature
+            )
+
+    def sent(self, setting: str) -> Any:
+        """None if it was not set, or if litellm drops it for this model."""
+        value = self.kwargs.get(setting)
+        return value if value is not None and _is_sent(self.engine.route, setting, value) else None
+
+
+@cache
+def _is_sent(route: str, setting: str, value: float) -> bool:
+    import litellm
+
+    if route.startswith("hosted_vllm/"):
+        return True
+    provider, slash, model = route.partition("/")
+    provider, model = (provider, model) if slash else (litellm.model_cost.get(route, {}).get("litellm_provider"), route)
+    return setting in litellm.get_optional_params(
+        model, custom_llm_provider=provider, drop_params=True, **{setting: value}
     )

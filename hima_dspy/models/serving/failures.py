@@ -13,6 +13,9 @@ _UNREACHABLE = re.compile(
     r"connection (?:error|refused|reset)|cannot connect|disconnected|name or service", re.IGNORECASE
 )
 
+# litellm raises this before any request, with the status 500.
+_NO_KEY = re.compile(r"missing credentials|api_key client option must be set", re.IGNORECASE)
+
 _REMEDIES: dict[type[Exception], str] = {
     exceptions.LMAuthError: "The server refused the API key. Set HIMA_API_KEY, or the provider's own variable.",
     exceptions.LMBillingError: "The provider reports a billing or quota problem.",
@@ -47,10 +50,13 @@ def explain_failure(error: exceptions.LMError) -> str:
     if is_overflow(error):
         return (
             "The prompt and reply overflow the model's context. "
-            "Raise the server's context length (--max-model-len or --ctx-size), or lower --max-tokens."
+            "Raise the server's context length (--max-model-len or --ctx-size), or give it as --context-tokens, "
+            "so that a long interview is shortened to fit."
         )
     if is_unreachable(error):
         return _CANNOT_REACH
+    if _NO_KEY.search(str(error)):
+        return "The provider needs an API key. Set HIMA_API_KEY, or the provider's own variable."
     remedy = next(
         (text for kind, text in _REMEDIES.items() if isinstance(error, kind)),
         f"The server's answer could not be used ({type(error).__name__}). Check --model and --api-base.",

@@ -1,8 +1,10 @@
 """The paper's way to read a model: one call per role, answered in JSON under a strict schema."""
 
 import json
+import logging
 import re
 from collections.abc import Mapping, Sequence
+from itertools import cycle
 from string import Template
 from typing import Any
 
@@ -13,41 +15,46 @@ from dspy.utils.exceptions import LMError
 from pydantic_core import to_jsonable_python
 
 from hima_dspy.core.errors import InvalidOutputError, ModelError
-from hima_dspy.core.seam import PROBABILITIES, REFUSED, TOKENS, Passage
+from hima_dspy.core.seam import CACHED_TOKENS, PROBABILITIES, REFUSED, SHARED_INPUT, TOKENS, Passage, complete_demos
 from hima_dspy.models.markers import defuse
 from hima_dspy.models.serving.failures import as_failure
-from hima_dspy.models.serving.replies import number_probabilities, parse_reply, reply_schema
-from hima_dspy.models.slots import Slot, passages, role_wording, slots_of, to_outputs, usable_demos
+from hima_dspy.models.serving.replies import from_wire, number_probabilities, parse_reply, reply_schema, to_wire
+from hima_dspy.models.slots import passages, role_wording, slots_of, to_outputs
 
 # A tokenizer makes about one token, or more, of each word and each run of punctuation.
 _PIECE = re.compile(r"\w+|[^\w\s]+")
 MIN_TOKENS_PER_PIECE = 0.8
 # No model has a smaller context, so a lower count is a server that does not count.
 SMALLEST_CONTEXT = 256
+_CUT_OFF = "it ran on until it was cut off, so keep each text short"
 RAISE_CONTEXT = "Raise its context length (OLLAMA_CONTEXT_LENGTH, --max-model-len or --ctx-size)."
+
+
+# DSPy's advice on a reply that was cut off is to read its history, which is kept empty.
+logging.getLogger("dspy.clients.execution").addFilter(lambda record: "inspect_history" not in str(record.msg))
 
 
 def generate_outputs(
     lm: Any, options: Mapping[str, Any], signature: Any, demos: list[Any], inputs: Mapping[str, Any]
 ) -> dict[str, Any]:
-    given = passages(signature, inputs)
-    slots = slots_of(signature, given)
-    wording = role_wording(signature)
-    options = {**options, **strictly(wording.task, reply_schema(slots))}
-    system = _system_message(signature, wording.reply)
-    examples = [text for demo in usable_demos(signature, demos) for text in _example(signature, demo)]
-    request = _user_message(given)
-
+    """A reply that is invalid, or runs on until it is cut off, is asked for once more."""
+    slots, wording = slots_of(signature, passages(signature, inputs)), role_wording(signature)
+    system, (*examples, request) = _messages(signature, demos, inputs)
     used = []
 
     def attempt(last_message: str, refused: list[str]) -> dict[str, Any]:
-        response = _call(lm, options, system, [*examples, last_message])
-        used.append((response.usage.input_tokens, response.usage.output_tokens))
-        reply = parse_reply(response.text or "")
+        schema = strictly(wording.task, reply_schema(slots, bounded=_CUT_OFF in refused))
+        response = _call(lm, {**options, **schema}, system, [*examples, last_message])
+        used.append((response.usage.input_tokens, response.usage.output_tokens, response.usage.cache_read_tokens))
+        if response.finish_reason == "length" and not refused:
+            raise InvalidOutputError(_CUT_OFF)
+        check_finished(response)
+        reply = from_wire(slots, parse_reply(response.text or ""))
         outputs = to_outputs(signature, slots, reply)
         probabilities = number_probabilities(slots, reply, response.logprobs or ())
-        tokens = [sum(counts) if all(counts) else None for counts in zip(*used, strict=True)]
-        return {**outputs, PROBABILITIES: probabilities, REFUSED: refused, TOKENS: tokens}
+        *tokens, cached = (None if None in counts else sum(counts) for counts in zip(*used, strict=True))
+        counts = {TOKENS: [each or None for each in tokens], CACHED_TOKENS: cached}
+        return {**outputs, PROBABILITIES: probabilities, REFUSED: refused, **counts}
 
     try:
         return attempt(request, [])
@@ -63,10 +70,14 @@ def generate_outputs(
         ) from None
 
 
-def exchange_text(signature: Any, inputs: Mapping[str, Any], outputs: Mapping[str, Any]) -> tuple[str, str]:
-    """What a call with these outputs reads, and what it writes."""
-    request, reply = _example(signature, {**inputs, **outputs})
-    return f"{_system_message(signature, role_wording(signature).reply)}\n{request}", reply
+def call_text(
+    signature: Any, demos: list[Any], inputs: Mapping[str, Any], outputs: Mapping[str, Any]
+) -> tuple[str, str]:
+    """The messages that are sent, each under its speaker, and the reply that gives these outputs."""
+    system, conversation = _messages(signature, demos, inputs)
+    turns = zip(cycle(["user", "assistant"]), conversation, strict=False)
+    prompt = "\n\n".join(f"[{speaker}]\n{text}" for speaker, text in [("system", system), *turns])
+    return prompt, _reply(signature, {**inputs, **outputs})
 
 
 def strictly(name: str, schema: dict[str, Any]) -> dict[str, Any]:
@@ -87,7 +98,10 @@ def fewest_tokens(*texts: str) -> int:
 
 def check_finished(response: Any) -> None:
     if response.finish_reason == "length":
-        raise ModelError("The model's reply was cut off. Raise --max-tokens or the server's context length.")
+        raise ModelError(
+            "The model's reply was cut off. Raise --max-tokens or the server's context length, "
+            "or lower a thinking model's --reasoning-effort."
+        )
     if response.finish_reason == "content_filter":
         raise ModelError("The provider's content filter blocked the reply. Use a model that you serve yourself.")
 
@@ -98,7 +112,6 @@ def _call(lm: Any, options: Mapping[str, Any], system: str, conversation: Sequen
     except LMError as error:
         # The cause is dropped because a server's message can echo the prompt.
         raise as_failure(error) from None
-    check_finished(response)
     read, sent = response.usage.input_tokens or 0, fewest_tokens(system, *conversation)
     if SMALLEST_CONTEXT <= read < sent:
         raise ModelError(
@@ -108,26 +121,25 @@ def _call(lm: Any, options: Mapping[str, Any], system: str, conversation: Sequen
     return response
 
 
-def _system_message(signature: Any, reply_format: str) -> str:
+def _messages(signature: Any, demos: list[Any], inputs: Mapping[str, Any]) -> tuple[str, list[str]]:
+    """The system message, and the turns that follow it."""
+    wording, given = role_wording(signature), passages(signature, inputs)
     fields = "\n".join(f"{name}: {field.json_schema_extra['desc']}" for name, field in signature.output_fields.items())
-    return defuse("\n\n".join([signature.instructions, fields, reply_format]))
+    task = "\n\n".join(filter(None, [signature.instructions, wording.guidance, fields, wording.reply]))
+    examples = [
+        text
+        for demo in complete_demos(signature, demos)
+        for text in (_sections(passages(signature, demo)), _reply(signature, demo))
+    ]
+    if SHARED_INPUT in given and not examples:
+        return defuse(wording.preamble), [_sections({SHARED_INPUT: given.pop(SHARED_INPUT), "task": task, **given})]
+    return defuse(task), [*examples, _sections(given)]
 
 
-def _user_message(given: Mapping[str, Passage]) -> str:
-    bodies = {name: f"{each.text}\n{each.details}".strip() for name, each in given.items()}
-    return defuse("\n\n".join(f"# {name}\n{body}" for name, body in bodies.items() if body))
+def _sections(given: Mapping[str, Passage | str]) -> str:
+    return defuse("\n\n".join(f"# {name}\n{body}" for name, body in given.items() if str(body)))
 
 
-def _example(signature: Any, demo: Any) -> tuple[str, str]:
-    given = passages(signature, demo)
+def _reply(signature: Any, demo: Mapping[str, Any]) -> str:
     outputs = to_jsonable_python({name: demo[name] for name in signature.output_fields})
-    reply = _open_values(slots_of(signature, given), outputs)
-    return _user_message(given), defuse(json.dumps(reply, ensure_ascii=False))
-
-
-def _open_values(slots: Sequence[Slot], values: dict[str, Any]) -> dict[str, Any]:
-    return {
-        slot.name: _open_values(slot.children, value) if isinstance(value := values[slot.name], dict) else value
-        for slot in slots
-        if not slot.is_closed
-    }
+    return defuse(json.dumps(to_wire(slots_of(signature, passages(signature, demo)), outputs), ensure_ascii=False))

@@ -4,19 +4,21 @@ import json
 import math
 import re
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import accumulate, groupby
 from typing import Any
 
 from hima_dspy.core.errors import InvalidOutputError
 from hima_dspy.models.slots import Slot
 
-# Unbounded strings and lists let a constrained model run on until it is cut off.
+# Only for a second try, after a reply ran on. Under a bound, xgrammar allows no escapes, so no quote mark.
 MAX_TEXT_CHARACTERS = 240
 MAX_PROSE_CHARACTERS = 1800
 MAX_CITATIONS = 8
-# An enumeration, because llama-server silently ignores bounds on numbers.
-PROBABILITY_STEPS = [step / 10 for step in range(11)]
+# OpenAI allows 1,000 values of enumerations in a schema. Past this, code alone refuses an id that was not shown.
+MAX_LISTED_IDS = 600
+# llama-server ignores bounds on numbers, and xgrammar's enumeration of numbers cannot write 0.0.
+PROBABILITY_STEPS = [f"{step / 10:.1f}" for step in range(11)]
 _JSON_TYPES = {bool: "boolean", int: "integer", str: "string"}
 _CODE_FENCE = re.compile(r"\s*```(?:json)?(.*)```\s*", re.DOTALL)
 # An unescaped quote mark never stands inside a JSON string, so only real fields match.
@@ -25,36 +27,75 @@ _DIGIT_FIELD = re.compile(r'(?<!\\)"(\w+)"\s*:\s*(\d)(?![\d.])')
 MIN_COVERED_MASS = 0.5
 
 
-def reply_schema(slots: Sequence[Slot]) -> dict[str, Any]:
+def reply_schema(slots: Sequence[Slot], *, bounded: bool = False) -> dict[str, Any]:
     """Written out in full, without `$ref`, which some servers resolve wrongly."""
-    properties = {slot.name: _schema(slot) for slot in slots if not slot.is_closed}
-    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
+    lists_ids = _count_ids(slots) <= MAX_LISTED_IDS
+
+    def group(children: Sequence[Slot]) -> dict[str, Any]:
+        properties = {slot.name: schema(slot) for slot in children if not slot.is_closed}
+        return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
+
+    def schema(slot: Slot) -> dict[str, Any]:
+        match slot.kind:
+            case "group" if slot.is_list:
+                return {"type": "array", "items": group(slot.children), "maxItems": 1}
+            case "group":
+                return {"anyOf": [group(slot.children), {"type": "null"}]} if slot.is_optional else group(slot.children)
+            case "choice":
+                kind = _JSON_TYPES[type(slot.options[0])]
+                return {"type": kind} if kind == "boolean" else {"type": kind, "enum": list(slot.options)}
+            case "citations":
+                ids = {"type": "string", **({"enum": list(slot.options)} if slot.options and lists_ids else {})}
+                return {"type": "array", "items": ids, "maxItems": min(len(slot.options), MAX_CITATIONS)}
+            case "probability":
+                return {"type": "string", "enum": PROBABILITY_STEPS}
+            case "text":
+                longest = MAX_PROSE_CHARACTERS if slot.prose else MAX_TEXT_CHARACTERS
+                return {"type": "string", **({"maxLength": longest} if bounded else {})}
+
+    return group(slots)
 
 
-def _schema(slot: Slot) -> dict[str, Any]:
-    match slot.kind:
-        case "group":
-            group = reply_schema(slot.children)
-            return {"anyOf": [group, {"type": "null"}]} if slot.is_optional else group
-        case "choice":
-            kind = _JSON_TYPES[type(slot.options[0])]
-            return {"type": kind} if kind == "boolean" else {"type": kind, "enum": list(slot.options)}
-        case "citations":
-            ids = {"type": "string", "enum": list(slot.options)} if slot.options else {"type": "string"}
-            return {"type": "array", "items": ids, "maxItems": min(len(slot.options), MAX_CITATIONS)}
-        case "probability":
-            return {"type": "number", "enum": PROBABILITY_STEPS}
-        case "text" if slot.prose:
-            return {"type": "string", "minLength": 1, "maxLength": MAX_PROSE_CHARACTERS}
-        case "text":
-            return {"type": "string", "maxLength": MAX_TEXT_CHARACTERS}
+def _count_ids(slots: Sequence[Slot]) -> int:
+    return sum(
+        len(slot.options) if slot.kind == "citations" else _count_ids(slot.children)
+        for slot in slots
+        if not slot.is_closed
+    )
+
+
+def to_wire(slots: Sequence[Slot], values: Mapping[str, Any]) -> dict[str, Any]:
+    """Outputs as the schema has them, for a demonstration."""
+
+    def written(slot: Slot, value: Any) -> Any:
+        if slot.kind == "probability":
+            return f"{value:.1f}"
+        if slot.kind != "group":
+            return value or "" if slot.kind == "text" else value
+        draft = value and to_wire(slot.children, value)
+        return [draft] * bool(draft) if slot.is_list else draft
+
+    return {slot.name: written(slot, values.get(slot.name)) for slot in slots if not slot.is_closed}
+
+
+def from_wire(slots: Sequence[Slot], reply: Mapping[str, Any]) -> dict[str, Any]:
+    """The reverse. What does not fit is left as it is, for `to_outputs` to refuse."""
+    values = dict(reply)
+    for slot in (each for each in slots if each.name in reply):
+        value = reply[slot.name]
+        if slot.is_list and isinstance(value, list) and len(value) <= 1:
+            value = value[0] if value else None
+        if slot.kind == "probability" and value in PROBABILITY_STEPS:
+            value = float(value)
+        values[slot.name] = from_wire(slot.children, value) if slot.children and isinstance(value, dict) else value
+    return values
 
 
 def parse_reply(text: str) -> dict[str, Any]:
     """Never repaired: mending cut-off JSON would invent an answer."""
     fenced = _CODE_FENCE.fullmatch(text)
     try:
-        reply = json.loads(fenced[1] if fenced else text, object_pairs_hook=_without_duplicates)
+        reply = json.loads(fenced[1] if fenced else text, strict=False, object_pairs_hook=_without_duplicates)
     except (ValueError, RecursionError):
         raise InvalidOutputError("the reply is not complete, valid JSON") from None
     if not isinstance(reply, dict):

@@ -2,8 +2,6 @@
 
 import json
 import math
-import os
-import subprocess
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -79,6 +77,8 @@ def plan_server(model: str | None, cluster: Cluster, host: str, port: int, extra
         # Constrained JSON can otherwise loop on spaces until it is cut off.
         "--structured-outputs-config": '{"backend":"xgrammar","disable_any_whitespace":true}',
         "--enable-prefix-caching": None,
+        # Without it, the reply does not say how many tokens came from that cache.
+        "--enable-prompt-tokens-details": None,
         "--no-enable-log-requests": None,
     }
     variables = {"VLLM_NO_USAGE_STATS": "1", "HF_HUB_DISABLE_TELEMETRY": "1"}
@@ -147,21 +147,3 @@ def _key_value_heads(folder: Path) -> int | None:
         return int(config.get("num_key_value_heads") or config["num_attention_heads"])
     except (OSError, ValueError, LookupError, TypeError, AttributeError):
         return None
-
-
-_QUERY = ("nvidia-smi", "--query-gpu=index,uuid,memory.total", "--format=csv,noheader,nounits")
-_MAX_SECONDS = 30
-
-
-def gpu_memory() -> list[float]:
-    """GiB for each visible GPU. Asked of nvidia-smi, since this environment may have no CUDA build of PyTorch."""
-    try:
-        table = subprocess.run(_QUERY, capture_output=True, text=True, check=True, timeout=_MAX_SECONDS).stdout
-        rows = [[cell.strip() for cell in line.split(",")] for line in table.strip().splitlines()]
-        gpus = [(index, uuid, float(mebibytes) / 1024) for index, uuid, mebibytes in rows]
-    except (OSError, subprocess.SubprocessError, ValueError):
-        return []
-    if (visible := os.environ.get("CUDA_VISIBLE_DEVICES")) is None:
-        return [memory for _, _, memory in gpus]
-    names = [name.strip() for name in visible.split(",") if name.strip()]
-    return [memory for name in names for index, uuid, memory in gpus if name == index or uuid.startswith(name)]

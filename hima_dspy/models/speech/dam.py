@@ -13,6 +13,7 @@ import torch
 from numpy.typing import NDArray
 
 from hima_dspy.core.errors import ModelError
+from hima_dspy.models.gpus import has_working_cuda
 from hima_dspy.models.speech.dam_files import CHECKPOINT, MODULES
 
 _WEIGHTS_ONLY, _NOT_WEIGHTS_ONLY = "TORCH_FORCE_WEIGHTS_ONLY_LOAD", "TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD"
@@ -21,7 +22,7 @@ _WEIGHTS_ONLY, _NOT_WEIGHTS_ONLY = "TORCH_FORCE_WEIGHTS_ONLY_LOAD", "TORCH_FORCE
 class Dam:
     def __init__(self, folder: Path, device: str = "auto") -> None:
         self._lock = threading.Lock()
-        on_gpu = device in ("auto", "cuda") and torch.cuda.is_available()
+        on_gpu = device in ("auto", "cuda") and has_working_cuda()
         before = {name: os.environ.pop(name, None) for name in (_WEIGHTS_ONLY, _NOT_WEIGHTS_ONLY)}
         # This outranks whatever its own call of torch.load asks for.
         os.environ[_WEIGHTS_ONLY] = "1"

@@ -17,6 +17,7 @@ from whisper.tokenizer import get_tokenizer
 from hima_dspy.core.errors import ModelError
 from hima_dspy.core.speech_seam import Heard, Word
 from hima_dspy.core.text import words
+from hima_dspy.models.gpus import has_working_cuda
 from hima_dspy.models.speech.whisper_weights import load_whisper
 
 # Whisper's own limits: text that compresses better than this is a loop, and unlikely text over silence is invented.
@@ -33,11 +34,11 @@ _OPENING_MARKS, _CLOSING_MARKS = "\"'\u201c([{-", "\"'.,!?:\u201d)]}"
 
 class WhisperRecogniser:
     def __init__(self, path: Path, device: str = "auto") -> None:
-        has_gpu = torch.cuda.is_available()
+        has_gpu = device in ("auto", "cuda") and has_working_cuda()
         if device == "cuda" and not has_gpu:
             raise ModelError("PyTorch finds no cuda device. Use --device cpu, or install a build that supports it.")
         # Apple's GPUs lack the sparse tensors that word times need.
-        self._device = "cuda" if has_gpu and device in ("auto", "cuda") else "cpu"
+        self._device = "cuda" if has_gpu else "cpu"
         model = self._model = load_whisper(path).to(self._device)
         self._precision = torch.float16 if self._device == "cuda" else _cpu_precision()
         # Decoding and aligning would each run the encoder, which is most of the work. Here it runs once.

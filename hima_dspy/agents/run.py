@@ -1,0 +1,141 @@
+"""One interview's pass through the roles, so that the program itself holds no state."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Self
+
+import dspy
+
+from hima_dspy.agents.context import Routed, WholeInterview
+from hima_dspy.agents.parallel import in_parallel, stop_if_abandoned
+from hima_dspy.agents.prompts import Prompts
+from hima_dspy.core.errors import InvalidOutputError
+from hima_dspy.core.evidence import Link, Rejection, RiskFlag
+from hima_dspy.core.exchange import UnitInContext, in_context
+from hima_dspy.core.interview import Interview
+from hima_dspy.core.judgment import Amendment, Finding, Judgment, Revision, revised, score_changes
+from hima_dspy.core.method import Method
+from hima_dspy.core.profile import build_profile
+from hima_dspy.core.progress import Progress, Stage
+from hima_dspy.core.routing import route, without_risk_statements
+from hima_dspy.core.trace import Provenance, Totals, Trace
+
+
+@dataclass(frozen=True)
+class Decided:
+    """What the roles of one stage returned, in the order in which they were asked."""
+
+    links: tuple[Link, ...] = ()
+    risk_flags: tuple[RiskFlag, ...] = ()
+    judgments: tuple[Judgment, ...] = ()
+    findings: tuple[Finding, ...] = ()
+    amendments: tuple[Amendment, ...] = ()
+    inference_probabilities: tuple[float, ...] = ()
+    rejections: tuple[Rejection, ...] = ()
+
+    @classmethod
+    def of(cls, predictions: Sequence[Any]) -> Self:
+        return cls(*(tuple(own for each in predictions for own in each.get(name, ())) for name in cls.__annotations__))
+
+
+@dataclass
+class Run:
+    interview: Interview
+    method: Method
+    prompts: Prompts
+    provenance: Provenance
+    workers: int
+    context_tokens: int | None
+    progress: Progress
+    _predictions: list[Any] = field(default_factory=list)
+
+    @cached_property
+    def units(self) -> list[UnitInContext]:
+        exchanges, muted = in_context(self.interview.units), {} if self.method.acoustics else {"audio_cues": ()}
+        return [
+            UnitInContext.model_validate(dict(unit) | muted | {"exchange": exchanges[unit.id]})
+            for unit in self.interview.units
+        ]
+
+    @property
+    def so_far(self) -> Decided:
+        return Decided.of(self._predictions)
+
+    def ask(self, stage: Stage, calls: Sequence[Callable[[], Any]]) -> Decided:
+        """An invalid reply fails the interview, but only after the other calls, which may find a statement of risk."""
+        results: dict[int, Any] = {}
+
+        def make(position: int) -> InvalidOutputError | None:
+            stop_if_abandoned()
+            try:
+                results[position] = calls[position]()
+            except InvalidOutputError as error:
+                return error
+            return None
+
+        failures = []
+        try:
+            if calls:
+                self.progress(stage, 0, len(calls))
+            for done, failure in enumerate(in_parallel(make, range(len(calls)), self.workers), 1):
+                failures += [failure] if failure else []
+                self.progress(stage, done, len(calls))
+        finally:
+            predictions = [results[position] for position in range(len(calls)) if position in results]
+            self._predictions += predictions
+        if failures:
+            raise failures[0]
+        return Decided.of(predictions)
+
+    def route(self, grounded: Decided) -> Routed:
+        lexicon = {item: rubric.lexicon for item, rubric in self.prompts.shared.rubrics.items()}
+        kept, links = without_risk_statements(self.units, grounded.links, grounded.risk_flags, lexicon)
+        everything = {unit.id: unit for unit in self.units}
+        scorable = {unit.id: everything[unit.id] for unit in kept}
+        is_read_whole = self.method.audit or self.method.reconstruct
+        whole = WholeInterview.of(
+            self.prompts,
+            self.units,
+            self.context_tokens if is_read_whole else None,
+            linked={each.quote.unit for each in grounded.links} | {each.quote.unit for each in grounded.risk_flags},
+            only_risk=everything.keys() - scorable.keys(),
+        )
+        return Routed(route(kept, links, self.method, lexicon), scorable, whole)
+
+    def add_up(
+        self, routed: Routed, provisional: Sequence[Judgment], findings: Sequence[Finding], revision: Revision | None
+    ) -> Any:
+        """The trace checks itself: ownership, the single revision, every quote and the total."""
+        decided, interview = self.so_far, self.interview
+        if count := routed.whole.shortened:
+            warning = (
+                f"To fit the model's context of {self.context_tokens} tokens, the audit and the reconstruction read "
+                f"only the start and end of {count} of {len(self.units)} exchanges. Grounding read every word."
+            )
+            interview = interview.model_copy(update={"warnings": (*interview.warnings, warning)})
+        profile = build_profile(revised(provisional, revision), decided.amendments, routed.bundles)
+        trace = Trace(
+            format_version=3,
+            risk_flags=decided.risk_flags,
+            totals=Totals.of(profile),
+            profile=profile,
+            provenance=self.provenance,
+            interview=interview,
+            links=decided.links,
+            bundles=routed.bundles,
+            provisional=tuple(provisional),
+            findings=tuple(findings),
+            revision=revision,
+            amendments=decided.amendments,
+            inference_probability=max(decided.inference_probabilities, default=None),
+            changes=score_changes(provisional, revision, decided.amendments),
+            rejections=decided.rejections,
+        )
+        return dspy.Prediction(
+            trace=trace,
+            scores={item.value: result.score for item, result in profile.items.items()},
+            total=profile.total,
+            screen_positive=profile.screen_positive,
+            notes={"shortened": count} if count else {},
+        )

@@ -1,0 +1,68 @@
+"""NVIDIA GPUs: which are visible, and whether the installed build of CUDA can use them."""
+
+import logging
+import os
+import subprocess
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+
+logger = logging.getLogger(__name__)
+
+_QUERY = (
+    "nvidia-smi",
+    "--query-gpu=index,uuid,memory.total,driver_version,compute_cap",
+    "--format=csv,noheader,nounits",
+)
+_MAX_SECONDS = 30
+# What CUDA 13 needs. The default wheels of PyTorch 2.13 and of vLLM are built on it.
+_LEAST_DRIVER, _LEAST_CAPABILITY = 580, 7.5
+
+
+@dataclass(frozen=True)
+class Gpu:
+    memory: float
+    """GiB."""
+    driver: int
+    capability: float
+
+
+def visible_gpus() -> list[Gpu]:
+    """Asked of nvidia-smi, since this environment may have no CUDA build of PyTorch."""
+    try:
+        table = subprocess.run(_QUERY, capture_output=True, text=True, check=True, timeout=_MAX_SECONDS).stdout
+        rows = [[cell.strip() for cell in line.split(",")] for line in table.strip().splitlines()]
+        gpus = [
+            (index, uuid, Gpu(float(mebibytes) / 1024, int(driver.partition(".")[0]), float(capability)))
+            for index, uuid, mebibytes, driver, capability in rows
+        ]
+    except (OSError, subprocess.SubprocessError, ValueError):
+        return []
+    if (visible := os.environ.get("CUDA_VISIBLE_DEVICES")) is None:
+        return [gpu for _, _, gpu in gpus]
+    names = [name.strip() for name in visible.split(",") if name.strip()]
+    return [gpu for name in names for index, uuid, gpu in gpus if name == index or uuid.startswith(name)]
+
+
+def too_old_for_cuda_13(gpus: Sequence[Gpu]) -> str | None:
+    for gpu in gpus:
+        if gpu.capability < _LEAST_CAPABILITY:
+            return f"CUDA 13 needs compute capability {_LEAST_CAPABILITY}, and this GPU has {gpu.capability}."
+        if gpu.driver < _LEAST_DRIVER:
+            return f"CUDA 13 needs NVIDIA driver {_LEAST_DRIVER} or later, and this one is {gpu.driver}."
+    return None
+
+
+@cache
+def has_working_cuda() -> bool:
+    """PyTorch calls a GPU available even when it has no kernel for it, so one is tried."""
+    import torch
+
+    with suppress(RuntimeError):
+        if torch.cuda.is_available() and (torch.ones(1, device="cuda") + 1).item():
+            return True
+    if gpus := visible_gpus():
+        cause = too_old_for_cuda_13(gpus) or "The installed PyTorch cannot run on it."
+        logger.warning("The GPU is not used. %s Install PyTorch's CUDA 12 build: see docs/models.md.", cause)
+    return False

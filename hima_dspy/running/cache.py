@@ -1,0 +1,58 @@
+"""Finished model calls on disk, so that a killed run resumes, and methods share the calls they have in common."""
+
+import threading
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Any
+from weakref import WeakValueDictionary
+
+from pydantic import Field
+
+from hima_dspy.core.frozen import Frozen
+from hima_dspy.storage.cache import PersonCache
+from hima_dspy.storage.formats import CALL_CACHE
+
+
+class StoredCall(Frozen):
+    outputs: dict[str, Any]
+    probabilities: dict[str, list[float]]
+    refused: list[str]
+    tokens: tuple[int | None, int | None]
+    seconds: float
+    cached_tokens: int | None = Field(default=None, exclude_if=lambda count: count is None)
+
+
+class CallCache:
+    """Entries can hold participants' words, so they are private, and kept in one folder per person.
+
+    Without a folder, calls are remembered only while the process lives.
+    """
+
+    def __init__(self, folder: Path | None) -> None:
+        self._disk = PersonCache(folder, CALL_CACHE, StoredCall) if folder else None
+        self._memory: dict[str, dict[str, StoredCall]] = {}
+        self._claims: WeakValueDictionary[tuple[str, str], threading.Lock] = WeakValueDictionary()
+        self._lock = threading.Lock()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self._disk and self._disk.folder.parents[1],)
+
+    @property
+    def is_on_disk(self) -> bool:
+        return self._disk is not None
+
+    def claiming(self, person: str, key: str) -> AbstractContextManager[object]:
+        """Two like calls at once could get different replies, and a resumed run would replay only one."""
+        with self._lock:
+            return self._claims.setdefault((person, key), threading.Lock())
+
+    def get(self, person: str, key: str) -> StoredCall | None:
+        return self._memory.get(person, {}).get(key) or (self._disk.get(person, key) if self._disk else None)
+
+    def put(self, person: str, key: str, call: StoredCall) -> None:
+        if not (self._disk and self._disk.put(person, key, call)):
+            self._memory.setdefault(person, {})[key] = call
+
+    def release(self, person: str) -> None:
+        """Frees the memory of a person whose runs are all done. What is on disk stays."""
+        self._memory.pop(person, None)
