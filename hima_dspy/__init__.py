@@ -26,10 +26,12 @@ if TYPE_CHECKING:
     from hima_dspy.core.phq8 import Item
     from hima_dspy.core.trace import Trace
     from hima_dspy.erasure.api import forget
-    from hima_dspy.evaluation.api import compare, evaluate
+    from hima_dspy.evaluation.api import compare, evaluate, load_examples
     from hima_dspy.evaluation.behaviour.api import check_behaviour
-    from hima_dspy.evaluation.calibrating import calibrate
+    from hima_dspy.evaluation.calibrate.api import calibrate
     from hima_dspy.evaluation.optimization.api import evaluate_optimized, optimize
+    from hima_dspy.evaluation.optimization.metric import labelled_example, phq8_metric
+    from hima_dspy.evaluation.results.returned import StudyResult
     from hima_dspy.reading import audit_dataset, demo_interview, read_interview
     from hima_dspy.reporting import (
         export_reviews,
@@ -39,11 +41,14 @@ if TYPE_CHECKING:
         to_fhir,
         write_report,
     )
+    from hima_dspy.signatures import AuditProfile, GroundExchange, ReconstructProfile, ScoreItems
 
 __all__ = [
     "Assessment",
+    "AuditProfile",
     "Calibrated",
     "Calibrator",
+    "GroundExchange",
     "HimaError",
     "HimaProgram",
     "InputError",
@@ -52,6 +57,9 @@ __all__ = [
     "Method",
     "ModelError",
     "Ownership",
+    "ReconstructProfile",
+    "ScoreItems",
+    "StudyResult",
     "Trace",
     "TraceError",
     "UsageError",
@@ -67,9 +75,12 @@ __all__ = [
     "evaluate_optimized",
     "export_reviews",
     "forget",
+    "labelled_example",
     "load_calibrator",
+    "load_examples",
     "load_model",
     "optimize",
+    "phq8_metric",
     "read_interview",
     "rebuild_reports",
     "review_agreement",
@@ -81,8 +92,10 @@ __all__ = [
 # Each loads when it is first used, so that `--help` and `turns` never import DSPy.
 _HOMES = {
     "Assessment": "hima_dspy.calibration.calibrator",
+    "AuditProfile": "hima_dspy.signatures",
     "Calibrated": "hima_dspy.calibration.calibrator",
     "Calibrator": "hima_dspy.calibration.calibrator",
+    "GroundExchange": "hima_dspy.signatures",
     "HimaError": "hima_dspy.core.errors",
     "HimaProgram": "hima_dspy.agents.program",
     "InputError": "hima_dspy.core.errors",
@@ -91,13 +104,16 @@ _HOMES = {
     "Method": "hima_dspy.core.method",
     "ModelError": "hima_dspy.core.errors",
     "Ownership": "hima_dspy.core.method",
+    "ReconstructProfile": "hima_dspy.signatures",
+    "ScoreItems": "hima_dspy.signatures",
+    "StudyResult": "hima_dspy.evaluation.results.returned",
     "Trace": "hima_dspy.core.trace",
     "TraceError": "hima_dspy.core.errors",
     "UsageError": "hima_dspy.core.errors",
     "assess": "hima_dspy.api",
     "audit_dataset": "hima_dspy.reading",
     "build_program": "hima_dspy.api",
-    "calibrate": "hima_dspy.evaluation.calibrating",
+    "calibrate": "hima_dspy.evaluation.calibrate.api",
     "check_behaviour": "hima_dspy.evaluation.behaviour.api",
     "compare": "hima_dspy.evaluation.api",
     "demo_interview": "hima_dspy.reading",
@@ -105,9 +121,12 @@ _HOMES = {
     "evaluate_optimized": "hima_dspy.evaluation.optimization.api",
     "export_reviews": "hima_dspy.reporting",
     "forget": "hima_dspy.erasure.api",
+    "labelled_example": "hima_dspy.evaluation.optimization.metric",
     "load_calibrator": "hima_dspy.api",
+    "load_examples": "hima_dspy.evaluation.api",
     "load_model": "hima_dspy.api",
     "optimize": "hima_dspy.evaluation.optimization.api",
+    "phq8_metric": "hima_dspy.evaluation.optimization.metric",
     "read_interview": "hima_dspy.reading",
     "rebuild_reports": "hima_dspy.reporting",
     "review_agreement": "hima_dspy.reporting",

@@ -147,7 +147,7 @@ def build_program(
 
     folder = cache_folder(cache, user_cache())
     return HimaProgram(
-        method_named(method) if isinstance(method, str) else method,
+        method_named(method),
         load_prompts(prompts),
         CachingAdapter(CallCache(folder), explain=True) if folder else HimaAdapter(),
     )

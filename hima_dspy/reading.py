@@ -9,7 +9,7 @@ from importlib.resources import files
 from importlib.util import find_spec
 from math import isfinite
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, get_args
+from typing import TYPE_CHECKING, Any, TypedDict, Unpack, get_args
 
 from hima_dspy.core.errors import InputError, UsageError
 from hima_dspy.core.interview import Interview
@@ -22,6 +22,7 @@ from hima_dspy.defaults import (
 from hima_dspy.ingest.datasets import audit
 from hima_dspy.ingest.datasets.loading import load_dataset
 from hima_dspy.ingest.datasets.reading import naming
+from hima_dspy.ingest.formats import read_content
 from hima_dspy.ingest.interviews import InterviewReader
 from hima_dspy.ingest.plain_text import read_plain_text
 from hima_dspy.ingest.reader import to_interview
@@ -39,40 +40,42 @@ if TYPE_CHECKING:
 Files = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
 
+class ReadingKeywords(TypedDict, total=False):
+    """How interviews are read: the options of the command line with these names."""
+
+    inventory: str | Path | None
+    embedder: str | Path
+    sound: SoundUse
+    audio_offset: float | None
+    whisper_model: str | Path
+    rttm: str | Path | None
+    corrections: str | Path | None
+    dam: str | Path | None
+    device: Device
+    cache: bool | str | Path
+
+
 def read_interview(
-    path: Files,
+    path: Files = (),
     *,
+    text: str | None = None,
+    id: str = "interview",
     participant: str | None = None,
-    inventory: str | Path | None = None,
-    embedder: str | Path = EMBEDDER,
     audio: Files = (),
-    audio_offset: float | None = None,
-    sound: SoundUse = "auto",
-    whisper_model: str | Path = WHISPER,
-    rttm: str | Path | None = None,
-    corrections: str | Path | None = None,
-    dam: str | Path | None = None,
-    device: Device = "auto",
-    cache: bool | str | Path = True,
     progress: "Progress | None" = None,
+    **options: Unpack[ReadingKeywords],
 ) -> Interview:
     """Read one interview's turns and units from a transcript, a recording, or a transcript with its `audio`.
 
-    `inventory` and `embedder` serve input that names no speakers. The other keywords serve sound, and are those of
-    the command line.
+    `text` is a transcript in place of a file, and `id` its name.
     """
-    reader = interview_reader(
-        inventory,
-        embedder,
-        audio_offset=audio_offset,
-        sound=sound,
-        whisper_model=whisper_model,
-        rttm=rttm,
-        corrections=corrections,
-        dam=dam,
-        device=device,
-        cache=cache,
-    )
+    reader = interview_reader(**options)
+    if text is not None:
+        if path or audio:
+            raise UsageError("Give either text or files.")
+        return to_interview(
+            id, read_content(Path("text.txt"), text.encode(errors="replace"), ""), participant, reader.recovery
+        )
     if progress:
         reader = replace(reader, progress_of=lambda _id: nullcontext(progress))
     sources, _ = find_sources(_paths(path))

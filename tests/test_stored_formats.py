@@ -19,11 +19,9 @@ from hima_dspy.ingest.sources import Source
 from hima_dspy.report.folder import Folder
 from hima_dspy.running.cache import CallCache
 from tests.support.files import ROOT
-from tests.support.scripted import ScriptedEngine, interview
 
 FORMAT_1 = ROOT / "tests" / "fixtures" / "format-1"
 FORMAT_2 = ROOT / "tests" / "fixtures" / "format-2"
-ONE_EXCHANGE = "Interviewer: How do you sleep?\nParticipant: Well, let me think. I wake at four every night.\n"
 
 
 def test_exported_turns():
@@ -84,12 +82,9 @@ def test_cached_speech():
     assert [(word.text, word.start) for word in recognise(hearing, *hearing.layout.tracks).words] == [("Yes.", 1.2)]
 
 
-def test_cached_groundings_and_calls_spare_the_model():
-    shutil.copytree(FORMAT_1 / "cache", "stored")
-    model, read = ScriptedEngine(), interview(ONE_EXCHANGE)
-    assert (model.assess(read, cache="stored", prompts="edition-1").total, model.calls_to("grounding")) == (3, [])
-    (entry,) = Path("stored/calls").rglob("*.json")
-    stored = CallCache(Path("stored")).get("p01", entry.stem)
+def test_a_cached_call():
+    (entry,) = (FORMAT_1 / "cache" / "calls").rglob("*.json")
+    stored = CallCache(FORMAT_1 / "cache").get("p01", entry.stem)
     assert json.loads(stored.model_dump_json()) == json.loads(entry.read_bytes())
 
 

@@ -78,6 +78,9 @@ class Prompts(Frozen):
     heads: bytes | None = Field(default=None, repr=False)
     """Refitted heads, in place of the shipped ones."""
 
+    files: dict[str, bytes] = Field(default_factory=dict, repr=False, exclude=True)
+    """The variant's own, as they were when it was read."""
+
     def __repr_args__(self) -> list[tuple[str, object]]:
         return [("name", self.name)]
 
@@ -107,7 +110,7 @@ def load_prompts(variant: str | Path = defaults.PROMPTS) -> Prompts:
     about = {"name": read.name, "source": variant}
     learnt = {"fitted": read.tuning.fitted, "tuned": read.tuning.roles} if read.tuning else {}
     try:
-        prompts = Prompts.model_validate({**about, **content, **learnt, "heads": read.heads})
+        prompts = Prompts.model_validate({**about, **content, **learnt, "heads": read.heads, "files": read.files})
     except ValidationError as error:
         raise PromptError(f"Prompts '{variant}': {explain(error, name_extras=True)}.") from None
     if read.rewords_harness:

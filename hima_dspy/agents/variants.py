@@ -16,6 +16,8 @@ from hima_dspy.storage.yaml_files import load_yaml
 
 logger = logging.getLogger(__name__)
 
+# The default prompts, read by the embedded model where its heads would otherwise answer.
+PROMPTED = "prompted"
 ROLES = ("grounding", "specialist", "auditor", "aggregator")
 # Each of these files holds several agents.
 BASELINES = ("direct", "mdagents", "agentmental")
@@ -31,6 +33,7 @@ class Variant:
     tuning: Tuning | None
     heads: bytes | None
     rewords_harness: bool
+    files: dict[str, bytes]
 
 
 def variant_folder(variant: str | Path) -> Traversable:
@@ -58,8 +61,15 @@ def read_variant(variant: str | Path) -> Variant:
         if isinstance(keys, dict):
             _migrate(name, keys)
     heads = _read_heads(folder, where) if tuning and tuning.optimizer == READOUTS else None
-    rewords_harness = bool(own.keys() - {*BASELINES}) or bool(tuning and not heads)
-    return Variant(folder.name, _overlay(default_files(), own), tuning, heads, rewords_harness)
+    content = _overlay(default_files(), own)
+    own_files = {
+        file.name: file.read_bytes()
+        for file in folder.iterdir()
+        if file.name in (*TEMPLATE_FILES, TUNING_FILE, HEADS_FILE)
+    }
+    is_reworded = any(content[name] != default_files()[name] for name in own if name not in BASELINES)
+    rewords_harness = is_reworded or folder.name == PROMPTED or bool(tuning and not heads)
+    return Variant(folder.name, content, tuning, heads, rewords_harness, own_files)
 
 
 @cache

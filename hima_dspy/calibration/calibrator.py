@@ -14,10 +14,10 @@ from hima_dspy.calibration.uncertainty import Uncertainty
 from hima_dspy.core.errors import UsageError
 from hima_dspy.core.frozen import Frozen
 from hima_dspy.core.interview import Interview
-from hima_dspy.core.method import Method
+from hima_dspy.core.method import BASELINES, Method
 from hima_dspy.core.phq8 import Item
 from hima_dspy.core.screen import estimated_screen
-from hima_dspy.core.trace import ModelInfo, Trace
+from hima_dspy.core.trace import Assessed, ModelInfo, Trace
 
 # From a text of any length to one vector of unit length.
 Embed = Callable[[str], Array]
@@ -116,7 +116,7 @@ class Calibrator:
     def check_model(self, model: ModelInfo) -> list[str]:
         return self.stored.fitted.check_model(model, self.title)
 
-    def apply(self, trace: Trace) -> Calibrated:
+    def apply(self, trace: Assessed) -> Calibrated:
         """Refuses a trace of another model, method or prompts."""
         stored, provenance = self.stored, trace.provenance
         self.check_program(provenance.method, provenance.prompt_hashes)
@@ -126,7 +126,7 @@ class Calibrator:
                 f"This interview is unlike those that the calibrator was fitted on ({'; '.join(differences)}). "
                 "Do not rely on its calibrated total, interval or probability."
             )
-        if not trace.profile.has_evidence and not stored.embedding:
+        if isinstance(trace, Trace) and not trace.profile.has_evidence and not stored.embedding:
             warnings.append("No evidence was found, so the calibrated total is what such people usually scored.")
         if stored.fitted.has_read(trace.interview):
             warnings.append("The calibrator was fitted on this very interview, so it has seen the answer.")
@@ -136,7 +136,7 @@ class Calibrator:
     def beside(self, trace: Trace) -> Assessment:
         return Assessment(trace, self.apply(trace))
 
-    def _outputs(self, trace: Trace) -> Array:
+    def _outputs(self, trace: Assessed) -> Array:
         stored, features = self.stored, trace_features(trace)
         if stored.embedding and self._embed:
             vector = self._embed(participants_words(trace.interview))
@@ -150,7 +150,8 @@ class Calibrator:
 
 
 def method_differences(one: Method, other: Method) -> list[str]:
-    return [key for key, value in one if key != "name" and getattr(other, key) != value]
+    is_baseline = one.name in BASELINES or other.name in BASELINES
+    return [key for key, value in one if (key != "name" or is_baseline) and getattr(other, key) != value]
 
 
 def participants_words(interview: Interview) -> str:

@@ -9,7 +9,7 @@ import numpy as np
 from hima_dspy.calibration.features import paper_features, trace_features
 from hima_dspy.calibration.scale import Array
 from hima_dspy.core.phq8 import Item
-from hima_dspy.core.trace import Trace
+from hima_dspy.core.trace import Assessed
 
 FOLDS = 5
 SEED = 0
@@ -17,7 +17,7 @@ SEED = 0
 
 @dataclass(frozen=True)
 class Labelled:
-    trace: Trace
+    trace: Assessed
     person: str
     """The same for all the interviews of one person."""
     total: float

@@ -5,7 +5,7 @@ from typing import Self
 
 from hima_dspy.calibration.features import word_count
 from hima_dspy.core.frozen import Frozen
-from hima_dspy.core.trace import Trace
+from hima_dspy.core.trace import Assessed
 
 # One newcomer in fifty falls just outside the range of a hundred people, so only a wide miss counts.
 _LENGTH_FACTOR = 2
@@ -21,11 +21,11 @@ class Familiar(Frozen):
     raw_total: tuple[int, int]
 
     @classmethod
-    def of(cls, traces: Sequence[Trace]) -> Self:
+    def of(cls, traces: Sequence[Assessed]) -> Self:
         units, words, totals = ((min(each), max(each)) for each in zip(*map(_measures, traces), strict=True))
         return cls(units=units, words=words, raw_total=totals)
 
-    def differences(self, trace: Trace) -> list[str]:
+    def differences(self, trace: Assessed) -> list[str]:
         units, words, total = _measures(trace)
         checks = [
             ("exchanges", units, self.units, _LENGTH_FACTOR, _SPARE_UNITS),
@@ -39,5 +39,5 @@ class Familiar(Frozen):
         ]
 
 
-def _measures(trace: Trace) -> tuple[int, int, int]:
+def _measures(trace: Assessed) -> tuple[int, int, int]:
     return len(trace.interview.units), word_count(trace), trace.total

@@ -10,7 +10,7 @@ from hima_dspy.core.judgment import Check, Distribution, Judgment, Sufficiency, 
 from hima_dspy.core.phq8 import MAX_SCORE, Item
 from hima_dspy.core.profile import Status
 from hima_dspy.core.text import words
-from hima_dspy.core.trace import Trace
+from hima_dspy.core.trace import Assessed, BareScores, Trace
 
 # Stored weights depend on what each name means, so give a changed feature a new name.
 FEATURES_VERSION = 1
@@ -29,13 +29,17 @@ class _ZeroWithoutSound(dict[str, float]):
         return 0.0
 
 
-def trace_features(trace: Trace) -> Features:
+def trace_features(trace: Assessed) -> Features:
     paper = paper_features(trace)
+    if isinstance(trace, BareScores):
+        return paper
     return _ZeroWithoutSound(paper | _richer_features(trace, paper))
 
 
-def paper_features(trace: Trace) -> Features:
+def paper_features(trace: Assessed) -> Features:
     """21 for each item and 14 for the interview, and more with sound. The paper does not list its own."""
+    if isinstance(trace, BareScores):
+        return {"verified_total": trace.total, **{f"{item}.verified": score for item, score in trace.scores.items()}}
     features: Features = {}
     for first, second in zip(trace.provisional, revised(trace.provisional, trace.revision), strict=True):
         features |= {f"{first.item}.{name}": value for name, value in _of_item(trace, first, second).items()}
@@ -79,7 +83,7 @@ def is_open_ended(name: str) -> bool:
     return name.endswith("_count")
 
 
-def word_count(trace: Trace) -> int:
+def word_count(trace: Assessed) -> int:
     return sum(len(words(unit.answer)) for unit in trace.interview.units)
 
 

@@ -26,10 +26,12 @@ _FILES = {
     "forget": "forget",
     "inventory": "turns",
     "optimize": "optimize",
+    "prompts": "calls",
     "report": "report",
     "review": "report",
     "schema": "schema",
     "serve": "serve",
+    "show": "calls",
     "turns": "turns",
 }
 

@@ -9,7 +9,7 @@ import click
 from hima_dspy import defaults
 from hima_dspy.core.phq8 import GoldRule
 from hima_dspy.core.sound import SoundUse
-from hima_dspy.models.options import Device, Precision
+from hima_dspy.models.options import Device, Effort, Precision
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 FOLDER = click.Path(file_okay=False, path_type=Path)
@@ -82,10 +82,11 @@ def pairing_options(command: Command) -> Command:
     )
 
 
-def model_options(command: Command) -> Command:
+def model_options(command: Command, *, several: bool = False, seeded: bool = True) -> Command:
+    text = "Hugging Face name or folder (embedded), or litellm name (served)." + " Repeat it to compare." * several
     return with_options(
         command,
-        option("--model", "Hugging Face name or folder (embedded), or litellm name (served).", default=defaults.MODEL),
+        option("--model", text, default=[defaults.MODEL] if several else defaults.MODEL, multiple=several),
         option("--api-base", "Address of a server. Repeat it for replicas.", metavar="URL", multiple=True),
         option("--allow-remote", "Let interview text leave this machine.", is_flag=True),
         option("--no-cache", "Neither read nor write the cache.", is_flag=True),
@@ -100,6 +101,12 @@ def model_options(command: Command) -> Command:
         option("--retries", "Served: retries of a failed call.", type=click.IntRange(0), default=defaults.RETRIES),
         option("--timeout", "Served: seconds per call.", type=float, default=defaults.TIMEOUT_SECONDS),
         option("--max-tokens", "Served: longest reply.", type=click.IntRange(1), default=defaults.MAX_TOKENS),
+        option(
+            "--context-tokens", "Served: the context length, if the server does not state it.", type=click.IntRange(1)
+        ),
+        option("--temperature", "Served: 0 takes the likeliest token.", type=click.FloatRange(0, 2), default=0.0),
+        option("--seed", "Served: sent with each call.", type=click.IntRange(0)) if seeded else lambda command: command,
+        option("--reasoning-effort", "Served: lets a thinking model think.", type=choice_of(Effort)),
     )
 
 
@@ -107,3 +114,8 @@ def with_options(command: Command, *options: Callable[[Command], Command]) -> Co
     for add in reversed(options):
         command = add(command)
     return command
+
+
+def is_given(name: str) -> bool:
+    """On the command line itself. A variable or hima.toml is often meant for another command."""
+    return click.get_current_context().get_parameter_source(name) == click.core.ParameterSource.COMMANDLINE

@@ -3,6 +3,7 @@
 import json
 import logging
 import re
+import shlex
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -18,6 +19,7 @@ from rich.table import Table as RichTable
 from rich.text import Text
 
 from hima_dspy.core.errors import HimaError, UsageError
+from hima_dspy.core.text import listed
 
 if TYPE_CHECKING:
     from hima_dspy.evaluation.results.tables import Summary, Table
@@ -73,8 +75,6 @@ _HANDLER = _NoteHandler()
 
 def route_logs() -> None:
     logging.getLogger("hima_dspy").addHandler(_HANDLER)
-    # DSPy warns of a cut-off reply, with advice that does not apply; we report it as the failure it is.
-    logging.getLogger("dspy.clients.lm").setLevel(logging.ERROR)
 
 
 @contextmanager
@@ -150,9 +150,15 @@ class _Pace:
 def note_flags_and_run(flagged: Sequence[str], tracked: "Summary | None") -> None:
     if flagged:
         people = some_ids(list(dict.fromkeys(flagged)))
-        note(f"Risk flags were raised for {people}. 'evaluate --save-traces' shows the words.")
+        note(f"Risk flags were raised for {people}. With --out, a study's page shows the words.")
     if tracked:
-        note(f"Logged as MLflow run {tracked['run_id']}. To see it: mlflow ui --backend-store-uri {tracked['uri']}")
+        uri = tracked["uri"]
+        how = (
+            f"open {uri}"
+            if uri.startswith(("http", "databricks"))
+            else f"mlflow ui --backend-store-uri {shlex.quote(uri)}"
+        )
+        note(f"Logged as MLflow run {tracked['run_id']}. To see it: {how}")
 
 
 def draw(table: "Table") -> None:
@@ -173,5 +179,4 @@ def draw(table: "Table") -> None:
 
 
 def some_ids(ids: Sequence[str]) -> str:
-    hidden = len(ids) - MAX_IDS_SHOWN
-    return ", ".join(ids[:MAX_IDS_SHOWN]) + (f" and {hidden} more" if hidden > 0 else "")
+    return listed(ids, MAX_IDS_SHOWN)

@@ -36,6 +36,10 @@ class OutageError(ModelError):
     """The server is down, refuses the key or lacks the model, so any other interview would fail alike."""
 
 
+class ServerError(ModelError):
+    """The server failed or timed out on a request. It may be ill, or it may be that request."""
+
+
 class TraceError(HimaError):
     """A stored trace is unreadable or contradicts itself."""
 

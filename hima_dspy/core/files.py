@@ -104,3 +104,12 @@ def keep_out_of_git(folder: Path) -> None:
     """For a folder of ours that holds interview text, and may lie in the user's repository."""
     if not (folder / ".gitignore").exists():
         write_private(folder / ".gitignore", "*\n")
+
+
+def read_if_there(path: Path) -> bytes | None:
+    try:
+        return path.read_bytes()
+    except FileNotFoundError:
+        return None
+    except OSError as error:
+        raise InputError(f"{path}: cannot open the file: {error.strerror}.") from None

@@ -4,6 +4,8 @@ import re
 from collections.abc import Sequence
 from typing import Self
 
+from pydantic import Field
+
 from hima_dspy.core.errors import UsageError
 from hima_dspy.core.frozen import Frozen, fingerprint
 from hima_dspy.core.interview import Interview
@@ -25,21 +27,27 @@ class Seen(Frozen):
     words_hash: str
     is_identifying: bool
     """Whether the words are enough to know the person under another id."""
+    subject: str | None = Field(default=None, exclude_if=lambda subject: subject is None)
+    """What a person's several interviews have in common."""
 
     @classmethod
-    def of(cls, person: str, interview: Interview, dataset_kind: str, dataset_name: str) -> Self:
+    def of(
+        cls, person: str, interview: Interview, dataset_kind: str, dataset_name: str, subject: str | None = None
+    ) -> Self:
         said = _said(interview)
         return cls(
             id=person,
             cohort="DAIC" if dataset_kind in _ONE_COHORT else dataset_name,
             words_hash=fingerprint(said),
             is_identifying=len(said) >= IDENTIFYING_WORDS,
+            subject=subject,
         )
 
     @property
     def marks(self) -> set[tuple[str, ...]]:
         """Two records that share any of these are of one person."""
         marks: set[tuple[str, ...]] = {("listed", self.cohort, self.id), ("copied", self.id, self.words_hash)}
+        marks |= {("subject", self.cohort, self.subject)} if self.subject else set()
         return marks | {("renamed", self.words_hash)} if self.is_identifying else marks
 
 

@@ -76,7 +76,13 @@ METHODS = {
 BASELINES = ("zero-shot", "three-shot", "cot", "mdagents", "agentmental")
 
 
-def method_named(name: str) -> Method:
+def method_named(name: str | Method) -> Method:
+    """A changed method is never reported under the name of the one that it was changed from."""
+    if isinstance(name, Method):
+        if name == METHODS.get(name.name, name):
+            return name
+        alike = (each for each in METHODS.values() if each == name.model_copy(update={"name": each.name}))
+        return next(alike, name.model_copy(update={"name": f"{name.name}-custom"}))
     if name in BASELINES:
         raise UsageError(f"{name} cites no evidence and flags no risk, so it runs only in 'hima-dspy evaluate'.")
     if name not in METHODS:

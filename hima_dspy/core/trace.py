@@ -249,3 +249,26 @@ def stored_hash(stored: dict[str, Any], trace: Trace) -> str:
 
 def trace_schema() -> dict[str, Any]:
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **Trace.model_json_schema()}
+
+
+class BareScores(Frozen):
+    """What a baseline gives in place of a trace. It cites nothing, and is never stored."""
+
+    interview: Interview
+    scores: dict[Item, int]
+    provenance: Provenance
+
+    @property
+    def id(self) -> str:
+        return self.interview.id
+
+    @property
+    def total(self) -> int:
+        return sum(self.scores.values())
+
+    @property
+    def screen_positive(self) -> bool:
+        return self.total >= CUT_OFF
+
+
+Assessed = Trace | BareScores

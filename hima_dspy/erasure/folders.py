@@ -11,17 +11,16 @@ from hima_dspy.core.files import parse_json
 from hima_dspy.core.frozen import fingerprint
 from hima_dspy.erasure.shared_files import clear_shared_file
 from hima_dspy.erasure.sweep import Sweep
-from hima_dspy.evaluation.results.exports import file_name
 from hima_dspy.report import publishing
 from hima_dspy.report.folder import Folder
 from hima_dspy.report.review.dataset import table_id
 from hima_dspy.storage.cache import PROPOSALS
 from hima_dspy.storage.formats import CACHES
-from hima_dspy.storage.places import STUDY_CACHE
+from hima_dspy.storage.places import STUDY_CACHE, file_name
 
 _CACHES = tuple(each.paths[0].partition("/")[0] for each in CACHES)
 _TRACE = ".trace.json"
-_OWN_ENDINGS = (_TRACE, ".turns.csv", ".turns.xlsx")
+_OWN_ENDINGS = (_TRACE, ".calls.json", ".turns.csv", ".turns.xlsx")
 # What `write_private` leaves when it is killed. It may hold anyone's words.
 _DRAFT = re.compile(r"\.[a-z0-9_]{8}\.partial")
 _NEVER_OURS = frozenset({"__pycache__", "node_modules", "site-packages"})

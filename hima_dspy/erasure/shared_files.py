@@ -12,12 +12,14 @@ import yaml
 from hima_dspy.agents.tuning import TUNING_FILE
 from hima_dspy.core.errors import InputError
 from hima_dspy.core.files import parse_json
+from hima_dspy.core.frozen import fingerprint
 from hima_dspy.erasure.sweep import Sweep
 from hima_dspy.ingest.turn_table import unguarded
 from hima_dspy.report.review.dataset import FORMER_TABLE, TABLE, table_id
+from hima_dspy.storage.formats import STUDY_PAGE
 
 _SUMMARIES = ("results.json", "calibration.json", "optimization.json")
-_LISTS_OF_PEOPLE = ("failures", "risk_flagged")
+_LISTS_OF_PEOPLE = ("failures", "risk_flagged", "unfamiliar")
 _SHARD = re.compile(r"\d+-of-\d+\.json")
 _CALIBRATOR_MARK, _MARK_WITHIN = b'"features_version"', 200
 _BYTE_ORDER_MARK = "\ufeff"
@@ -33,6 +35,8 @@ def clear_shared_file(path: Path, sweep: Sweep) -> None:
             _drop_rows(path, sweep, mark="rerun_of")
         elif path.name in (TABLE, FORMER_TABLE):
             _drop_rows(path, sweep, mark="trace_note")
+        elif path.name == STUDY_PAGE.paths[0]:
+            _drop_lines(path, sweep)
         elif path.name in _SUMMARIES:
             _drop_mentions(path, sweep)
         elif path.parent.name == "shards" and _SHARD.fullmatch(path.name):
@@ -58,6 +62,16 @@ def _drop_rows(path: Path, sweep: Sweep, mark: str) -> None:
         table = StringIO()
         csv.writer(table, lineterminator="\r\n" if text.endswith("\r\n") else "\n").writerows([header, *kept])
         sweep.rewrite(path, _BYTE_ORDER_MARK * text.startswith(_BYTE_ORDER_MARK) + table.getvalue())
+
+
+def _drop_lines(path: Path, sweep: Sweep) -> None:
+    """A study's page keeps each person on one line."""
+    marks = tuple(
+        f'<script type="application/json" data-person="{fingerprint(person)}">'.encode() for person in sweep.ids
+    )
+    lines = path.read_bytes().split(b"\n")
+    if (kept := [line for line in lines if not line.startswith(marks)]) != lines:
+        sweep.rewrite(path, b"\n".join(kept).decode())
 
 
 def _drop_mentions(path: Path, sweep: Sweep) -> None:

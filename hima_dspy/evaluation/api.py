@@ -1,169 +1,159 @@
-"""The public functions of evaluation."""
+"""The public functions of evaluation. DSPy and the statistics load only when one is called."""
 
-from collections.abc import Callable, Mapping, Sequence
+import logging
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
-from hima_dspy import defaults
-from hima_dspy.core.errors import UsageError
-from hima_dspy.core.method import Method
-from hima_dspy.core.phq8 import GoldRule
-from hima_dspy.core.sound import SoundUse
-from hima_dspy.evaluation.earlier_runs import read_runs, stored_summary, train_mean_of
-from hima_dspy.evaluation.results.comparison import Comparison
-from hima_dspy.evaluation.results.exports import TraceWriter, plot_files, result_files, write_results
-from hima_dspy.evaluation.shards import Shard
-from hima_dspy.running.cache import CallCache
-from hima_dspy.storage.places import STUDY_CACHE, cache_folder, claim_results
+from hima_dspy.api import load_calibrator
+from hima_dspy.core.errors import InputError, UsageError
+from hima_dspy.core.text import listed
+from hima_dspy.evaluation.results.returned import StudyResult
+from hima_dspy.evaluation.setup import Setup, StudyKeywords, as_list
+from hima_dspy.storage.places import claim_results
 
 if TYPE_CHECKING:
-    from hima_dspy.calibration.calibrator import Calibrator
-    from hima_dspy.evaluation.study import Progress
+    from hima_dspy.evaluation.results.folder import PersonFiles
+    from hima_dspy.evaluation.study import Finished, Study
 
 
 def evaluate(
-    dataset: str | Path,
+    dataset: Any,
     *,
     split: str | None = None,
-    methods: str | Method | Sequence[str | Method] = (),
+    methods: Any = (),
     prompts: str | Path | Sequence[str | Path] = (),
     interviewer: str | Sequence[str] = (),
     reference: str | None = None,
     experiment: str | Path | None = None,
     limit: int | None = None,
     subgroups: str | Sequence[str] | None = None,
-    gold_rule: GoldRule = "total",
-    inventory: str | Path | None = None,
-    embedder: str | Path = defaults.EMBEDDER,
-    sound: SoundUse = "auto",
-    whisper_model: str | Path = defaults.WHISPER,
-    rttm: str | Path | None = None,
-    corrections: str | Path | None = None,
-    dam: str | Path | None = None,
-    model: Any = defaults.MODEL,
-    cache: bool | str | Path = True,
+    repeats: int = 1,
+    calibrator: Any = None,
     out: str | Path | None = None,
     save_traces: bool = False,
-    track: bool = True,
-    log_text: bool = False,
+    save_calls: bool = False,
     dry_run: bool = False,
     shard: str | None = None,
     merge: bool = False,
-    calibrator: "str | Path | Calibrator | None" = None,
-    progress: "Progress | None" = None,
-    **model_options: Any,
+    **options: Unpack[StudyKeywords],
 ) -> dict[str, Any]:
-    """Run methods over a labelled split, and return what `evaluate --json` prints.
+    """Run methods over a labelled split, and return a `StudyResult`: the dictionary that `evaluate --json` prints.
 
-    `model` is a name, with `load_model`'s options, or a loaded model. A person who fails is listed, not raised.
+    `dataset` is a path, "sample" or a DataFrame. `methods` are names or `Method`s; or a mapping from run names to those
+    or to your own `dspy.Module`s, which take `interview` and predict `total`. Each `calibrator` adds a run called
+    `<name>+calibrated`. A person who fails is listed, not raised. A server that is down raises `ModelError`.
     `shard`, such as "2/8", scores one part of the people, and `merge` joins the parts that are in `out`.
-    `calibrator` adds a run called `<name>+calibrated` beside each run that it was fitted for.
     """
-    from hima_dspy.api import load_calibrator
-    from hima_dspy.evaluation.preparing import prepare_study
-    from hima_dspy.evaluation.publishing import open_store, publish
-    from hima_dspy.evaluation.shards import merge_shards, run_shard
-    from hima_dspy.models.loading import is_served
-    from hima_dspy.reading import interview_reader
+    from hima_dspy.evaluation.planning import own_model
+    from hima_dspy.evaluation.preparing import Design, as_path, prepare_study
+    from hima_dspy.evaluation.publishing import command_for, publish
+    from hima_dspy.evaluation.results.folder import PersonFiles, staging
+    from hima_dspy.evaluation.shards import Shard, merge_shards, run_shard
 
-    progress = progress or (lambda _stage, _done, _steps, _attempt: None)
-    is_name, load_lm = isinstance(model, str | Path), model_loader(model, model_options, progress)
-    if save_traces and not out:
-        raise UsageError("--save-traces needs --out.")
-    part = None if shard is None else Shard.parse(shard)
+    methods = methods if isinstance(methods, Mapping) else as_list(methods)
+    own = next(filter(None, map(own_model, methods.values() if isinstance(methods, Mapping) else methods)), None)
+    setup = Setup.of({"model": own, **options} if own else options)
+    folder, part = Path(out) if out else None, None if shard is None else Shard.parse(shard)
+    if (save_traces or save_calls) and not out:
+        raise UsageError(f"--save-{'traces' if save_traces else 'calls'} needs --out.")
     if merge and (part or dry_run):
         raise UsageError("--merge scores nobody, so it goes with neither --shard nor --dry-run.")
     if (part or merge) and not (out or dry_run):
         raise UsageError("--shard and --merge need --out: one folder that every task can reach.")
-    loaded = load_calibrator(calibrator, embedder=embedder) if calibrator else None
-    reader = interview_reader(
-        inventory,
-        embedder,
-        sound=sound,
-        whisper_model=whisper_model,
-        rttm=rttm,
-        corrections=corrections,
-        dam=dam,
-        device=model_options.get("device", "auto"),
-        cache=cache,
+    if part and len(setup.models) > 1:
+        raise UsageError("--shard takes one --model. Run a study for each, and compare their folders.")
+    references = [calibrator] if isinstance(calibrator, str) else as_list(calibrator)
+    calibrators = [load_calibrator(each, embedder=setup.embedder) for each in references]
+    columns = None if subgroups is None else as_list(subgroups)
+    design = Design(
+        split, methods, as_list(prompts), as_list(interviewer), reference, experiment, limit, columns, repeats
     )
-    study = prepare_study(
-        Path(dataset),
-        split=split,
-        methods=listed(methods),
-        prompts=listed(prompts),
-        interviewer=listed(interviewer),
-        reference=reference,
-        experiment=experiment,
-        limit=limit,
-        subgroups=None if subgroups is None else listed(subgroups),
-        gold_rule=gold_rule,
-        reader=reader,
-        progress=progress,
-    )
-    if loaded:
-        study.add_calibrator(loaded)
+    with as_path(dataset) as path:
+        study = prepare_study(path, design, setup, needs_models=not (dry_run or merge))
+    for each in calibrators:
+        study.add_calibrator(each)
     study.check_people()
     if dry_run:
-        own = replace(study, subjects=part.of(study.subjects)) if part else study
-        return own.estimate(is_served(str(model)) if is_name else not hasattr(model, "reader"))
-    if merge and out:
-        return merge_shards(study, Path(out), track, progress)
-    if out:
-        claim_results(Path(out))
-    lm, calls = load_lm(), call_cache(cache)
-    study.check_model(lm)
-    traces = TraceWriter(Path(out)) if save_traces and out else None
-    if part and out:
-        return run_shard(study, part, lm, calls, Path(out), progress, traces=traces, track=track, log_text=log_text)
-    if track:
-        # A wrong address should cost seconds, not the study.
-        open_store()
-    scorer = study.describe_scorer(lm)
-    study.record_use("evaluate", scorer["model"])
-    attempts = study.carry_out(lm, calls, progress, traces=traces, log_text=log_text)
-    finished = study.finish(attempts, scorer)
-    comparison = study.compare(finished)
-    comparison.errors += sorted(traces.errors) if traces else []
-    return publish(comparison, finished, Path(out) if out else None, progress, track=track, log_text=log_text)
+        return (replace(study, subjects=part.of(study.subjects)) if part else study).estimate(setup.models[0])
+    command = command_for(path, study, design, setup, references)
+    if folder and merge:
+        return merge_shards(study, folder, setup, command)
+    if folder:
+        claim_results(folder)
+    if folder and part:
+        study.check_model(lm := setup.model.load(setup.progress))
+        in_place = PersonFiles(folder, traces=save_traces, calls=save_calls)
+        return run_shard(study, part, lm, setup.calls(), folder, setup, in_place, command)
+    setup.open_store()
+    with staging(folder, traces=save_traces, calls=save_calls) as files:
+        finished = _carry_out(study, setup, files)
+        comparison = study.compare(finished)
+        comparison.errors += sorted(files.errors) if files else []
+        return publish(comparison, finished, setup, folder, command, files)
 
 
-def compare(runs: str | Path | Sequence[str | Path], *, out: str | Path | None = None) -> dict[str, Any]:
-    """Measure prediction files, `--out` folders or MLflow runs, and test each against the first."""
-    notes: list[str] = []
-    given = [runs] if isinstance(runs, str | Path) else runs
-    found = read_runs(given, notes)
-    comparison = Comparison(found, found[0], train_mean_of(given[0]), notes=notes)
+def _carry_out(study: "Study", setup: Setup, files: "PersonFiles | None") -> list["Finished"]:
+    """One model at a time, so that two are never in memory together."""
+    attempts: dict[str, list[Any]] = {}
+    scorer: dict[str, str] = {}
+    calls = setup.calls()
+    for model in setup.models:
+        own = replace(study, runs=[run for run in study.runs if run.model in (None, model)])
+        own.check_model(lm := model.load(setup.progress))
+        scorer |= own.describe_scorer(lm)
+        attempts |= own.carry_out(lm, calls, setup.progress, files=files, log_text=setup.log_text)
+        del lm
+    if any(each.outcome.total is not None for own in attempts.values() for each in own):
+        study.record_use("evaluate", ", ".join(model.name for model in setup.models))
+    return study.finish(attempts, scorer)
+
+
+def compare(runs: Any, *, reference: str | None = None, out: str | Path | None = None) -> StudyResult:
+    """Measure prediction files, `--out` folders, MLflow runs or studies, and test each against the first."""
+    from hima_dspy.evaluation.results.earlier_runs import compared, stored_summary
+    from hima_dspy.evaluation.results.exports import plot_files, result_files
+    from hima_dspy.evaluation.results.folder import write_results
+
+    comparison = compared([runs] if isinstance(runs, str | Path | Mapping) else runs, reference)
     if out:
         if stored_summary(Path(out)).get("dataset"):
             raise UsageError(f"{out} holds a study's results, which would be replaced. Choose another folder.")
         claim_results(Path(out))
-        summary = comparison.summary()
-        write_results(comparison, Path(out), {**result_files(summary), **plot_files(comparison)})
-    return comparison.summary()
+        write_results(comparison, Path(out), {**result_files(comparison.summary()), **plot_files(comparison)})
+    return StudyResult(comparison.summary(), comparison.runs)
 
 
-def model_loader(model: Any, options: Mapping[str, Any], progress: "Progress") -> Callable[[], Any]:
-    """Checks the call now, and loads the model when it is needed."""
-    from hima_dspy.api import load_model
+def load_examples(
+    dataset: Any,
+    *,
+    split: str | None = None,
+    limit: int | None = None,
+    skip_unreadable: bool = False,
+    **options: Unpack[StudyKeywords],
+) -> list[Any]:
+    """A split's labelled people as `dspy.Example`s, for `phq8_metric`, `dspy.Evaluate` and any optimizer."""
+    from hima_dspy.evaluation.optimization.metric import labelled_example
+    from hima_dspy.evaluation.preparing import as_path
+    from hima_dspy.evaluation.subjects import labelled_people, read_subject
+    from hima_dspy.ingest.datasets.loading import load_dataset
 
-    is_name = isinstance(model, str | Path)
-    if options and not is_name:
-        raise UsageError(f"{next(iter(options))} goes with a model's name, not with a loaded model.")
-
-    def load() -> Any:
-        progress(f"Loading {model}" if is_name else "Starting", 0, 0, None)
-        return load_model(model, **options) if is_name else model
-
-    return load
-
-
-def call_cache(cache: bool | str | Path) -> CallCache:
-    return CallCache(cache_folder(cache, STUDY_CACHE))
-
-
-def listed(given: object) -> Sequence[Any]:
-    if isinstance(given, str):
-        return [name.strip() for name in given.split(",") if name.strip()]
-    return given if isinstance(given, Sequence) else [given]
+    setup = Setup.of(options)
+    notes: list[str] = []
+    with as_path(dataset) as path:
+        people, reader = load_dataset(path, gold_rule=setup.gold_rule), setup.reader()
+        if split is None and len(people.splits) > 1:
+            raise UsageError(f"Choose a split: {', '.join(people.splits)}.")
+        subjects = [
+            read_subject(each, {}, reader) for each in labelled_people(people, split or people.splits[0], limit, notes)
+        ]
+    if unreadable := [each for each in subjects if not each.interview]:
+        notes.append(
+            f"These cannot be read: {listed(each.id for each in unreadable)}. The first: {unreadable[0].error}"
+        )
+        if not skip_unreadable:
+            raise InputError(f"{notes[-1]} To go on without them, give skip_unreadable=True.")
+    for note in notes:
+        logging.getLogger(__name__).warning(note)
+    return [labelled_example(each.interview, each.gold.total, each.gold.items) for each in subjects if each.interview]

@@ -8,68 +8,87 @@ import dspy
 
 from hima_dspy.agents.baselines.direct import Example
 from hima_dspy.agents.program import HimaProgram
+from hima_dspy.agents.role import Role
 from hima_dspy.core.errors import InputError, PromptError
 from hima_dspy.core.frozen import fingerprint
 from hima_dspy.core.interview import Interview, Turn
-from hima_dspy.core.seam import PROBABILITIES, REFUSED, TOKENS
+from hima_dspy.core.seam import PROBABILITIES, REFUSED, TOKENS, Answering, Reading, signature_fingerprint
+from hima_dspy.core.trace import ModelInfo
 from hima_dspy.evaluation.planning import THREE_SHOT, VIEWS, Planned
-from hima_dspy.evaluation.runner import predict
+from hima_dspy.evaluation.setup import StudyModel
 from hima_dspy.ingest.units import build_units
 from hima_dspy.models.adapter import call_text
 from hima_dspy.models.serving.replies import MAX_PROSE_CHARACTERS, MAX_TEXT_CHARACTERS
 from hima_dspy.models.slots import Slot, passages, slots_of, to_outputs
 from hima_dspy.running.cache import CallCache
-from hima_dspy.running.calls import CachingAdapter, Ledger
+from hima_dspy.running.calls import CachingAdapter, Call, Ledger
+from hima_dspy.running.loop import Loop
 
 CHARACTERS_PER_TOKEN = 4
 REMARK_TOKENS = 15
 # Whether a stand-in gives every optional output, and how far along each list of options it chooses.
 HABITS = ((False, 0.0), (True, 0.5), (True, 1.0))
-_COUNTS = ("calls", "tokens_read", "tokens_written")
+_COUNTS = ("calls", "new_calls", "tokens_read", "tokens_written")
 
 
 def estimate_runs(
-    runs: Sequence[Planned], interviews: Sequence[Interview], examples: Sequence[Example], is_served: bool
+    runs: Sequence[Planned], interviews: Sequence[Interview], examples: Sequence[Example], model: StudyModel
 ) -> list[dict[str, Any]]:
-    """For each run, the least and most of each count. A call that an earlier run makes too is counted there."""
-    adapters = [StandIn(*habit, is_served) for habit in HABITS]
+    """For each run, the least and most of each count. `new_calls` leaves out those that an earlier run makes too."""
+    stand_ins: dict[object, list[StandIn]] = {}
     estimates = []
-    for run in runs:
+    for run in (each for each in runs if not each.is_foreign):
+        reading: Reading = "generate" if (run.model or model).is_served else "score"
+        adapters = stand_ins.setdefault((run.model, run.repeat), [StandIn(*habit, reading) for habit in HABITS])
         programs = [run.program(adapter, examples) for adapter in adapters]
         totals = {name: [0, 0] for name in _COUNTS}
         for interview in interviews:
             # Someone who has no such view fails in the real run, and costs nothing.
             with suppress(InputError):
                 seen = VIEWS[run.interviewer](interview) if run.interviewer else interview
-                counts = [count_calls(program, seen) for program in programs]
+                counts = [_counts(rehearse(program, seen).calls) for program in programs]
                 for name, values in zip(_COUNTS, zip(*counts, strict=True), strict=True):
                     totals[name] = [totals[name][0] + min(values), totals[name][1] + max(values)]
         estimates.append({"name": run.name, **totals})
     return estimates
 
 
-def count_calls(program: Any, interview: Interview) -> tuple[int, int, int]:
-    ledger = Ledger(interview.id)
-    predict(program, dspy.BaseLM("stand-in", cache=False), interview, ledger)
-    made = [call for call in ledger.calls if not call.is_replayed]
-    return len(made), sum(call.tokens_read or 0 for call in made), sum(call.tokens_written or 0 for call in made)
+def _counts(calls: Sequence[Call]) -> tuple[int, int, int, int]:
+    read, written = sum(call.tokens_read or 0 for call in calls), sum(call.tokens_written or 0 for call in calls)
+    return len(calls), sum(not call.is_replayed for call in calls), read, written
+
+
+def rehearse(program: Any, interview: Interview, *, keep_texts: bool = False) -> Ledger:
+    """The program's adapter is a `StandIn`."""
+    ledger = Ledger(interview.id, texts=[] if keep_texts else None)
+    with dspy.context(trace=None):
+        scored = Loop().score(program, interview, ledger, dspy.BaseLM("stand-in", cache=False))
+    if scored.error:
+        raise scored.error
+    return ledger
 
 
 class StandIn(CachingAdapter):
-    def __init__(self, is_talkative: bool, leaning: float, is_served: bool) -> None:
+    def __init__(self, is_talkative: bool, leaning: float, reading: Reading) -> None:
         super().__init__(CallCache(None))
-        self._is_talkative, self._leaning, self._is_served = is_talkative, leaning, is_served
+        self._is_talkative, self._leaning, self._reading = is_talkative, leaning, reading
         self.first_prompt = ""
 
     def concurrency(self, lm: Any) -> int:
         return 1
+
+    def context_tokens(self, lm: Any) -> int | None:
+        return None
+
+    def describe(self, lm: Any, answering: Answering | None = None) -> ModelInfo:
+        return ModelInfo(name="stand-in", reading=self._reading)
 
     def _answer(
         self, lm: Any, lm_kwargs: dict[str, Any], signature: Any, demos: list[Any], inputs: dict[str, Any]
     ) -> dict[str, Any]:
         slots = slots_of(signature, passages(signature, inputs))
         outputs = to_outputs(signature, slots, {slot.name: self._value(slot) for slot in slots})
-        read, written = call_text("generate" if self._is_served else "score", signature, demos, inputs, outputs)
+        read, written = call_text(self._reading, signature, demos, inputs, outputs)
         self.first_prompt = self.first_prompt or read
         tokens = [len(text) // CHARACTERS_PER_TOKEN for text in (read, written)]
         return {**outputs, PROBABILITIES: {}, REFUSED: [], TOKENS: tokens}
@@ -87,38 +106,70 @@ class StandIn(CachingAdapter):
                 return list(slot.passage.choices) if self._is_talkative else []
             case "probability":
                 return 0.5
-        if self._is_served and self._is_talkative:
+        if self._reading == "generate" and self._is_talkative:
             return "x" * (MAX_PROSE_CHARACTERS if slot.prose else MAX_TEXT_CHARACTERS)
         return "say " * (slot.prose.embedded_tokens if slot.prose else REMARK_TOKENS)
+
+
+class Preview(StandIn):
+    """Grounds nothing, so that the router falls back on keywords, and then says all that it may."""
+
+    def __init__(self, reading: Reading) -> None:
+        super().__init__(True, 0.5, reading)
+
+    def _value(self, slot: Slot) -> Any:
+        if slot.kind == "text":
+            return "(the model's words)"
+        return None if {"relevance", "likelihood"} & {child.name for child in slot.children} else super()._value(slot)
 
 
 _ANSWER = "I wake at four and feel low."
 _EXAMPLE = Example("I doze through lunch.", "PHQ-8", 3, {"sleep": 3})
 
 
-def check_runs(runs: Sequence[Planned], notes: list[str]) -> None:
+def check_runs(runs: Sequence[Planned], notes: list[str], model: StudyModel | None = None) -> None:
+    """Fills in every template, so that a mistake in a variant shows before a model is loaded."""
     turns = (
         Turn(role="interviewer", speaker="Interviewer", text="How are you?"),
         Turn(role="participant", speaker="Participant", text=_ANSWER),
     )
     interview = Interview(id="invented", turns=turns, units=tuple(build_units(turns)))
-    first_with: dict[tuple[str, str, bool], str] = {}
-    for run in (each for each in runs if not each.interviewer):
+    first_with: dict[object, str] = {}
+    for run in (each for each in runs if not (each.interviewer or each.is_foreign or each.repeat_of)):
+        reading: Reading = "generate" if (own := run.model or model) and own.is_served else "score"
         for habit in HABITS:
-            adapter = StandIn(*habit, is_served=False)
+            adapter = StandIn(*habit, reading)
             program = run.program(adapter, [_EXAMPLE])
-            count_calls(program, interview)
+            rehearse(program, interview)
         where = f"Prompts '{run.prompts.name}' never show {run.method}"
         if _ANSWER not in adapter.first_prompt:
             raise PromptError(f"{where} the participant's words. Compare its passages with the default's.")
         if run.method == THREE_SHOT and _EXAMPLE.transcript not in adapter.first_prompt:
             raise PromptError(f"{where} its examples. Keep the default's loop over them in rater.instructions.")
-        key = (run.method, prompts_hash(program), bool(run.harness and run.prompts.by_prompt))
+        roles = [each for _, each in program.named_sub_modules(Role)]
+        shown = [
+            (signature_fingerprint(each.predictor.signature, reading), each.templates, each.predictor.demos)
+            for each in roles
+        ]
+        is_prompted = bool(reading == "score" and run.harness and run.prompts.by_prompt)
+        key = (
+            run.method,
+            run.model,
+            run.prompts.heads,
+            is_prompted,
+            fingerprint(run.harness, repr(shown), run.prompts.shared),
+        )
         if (twin := first_with.setdefault(key, run.name)) != run.name:
-            notes.append(f"{run.name} has the same prompts as {twin}: the variant changes none that this method uses.")
+            notes.append(changes_nothing(run.name, twin))
+
+
+def changes_nothing(run: str, twin: str) -> str:
+    return f"{run} changes nothing: this model is shown the same in it as in {twin}."
 
 
 def prompts_hash(program: Any) -> str:
     hashes = [each.prompt_hash() for _, each in program.named_sub_modules() if hasattr(each, "prompt_hash")]
     heads = program.prompts.heads if isinstance(program, HimaProgram) else None
+    if not hashes:
+        return fingerprint([(each.signature.instructions, repr(each.demos)) for each in program.predictors()])
     return fingerprint(hashes, heads.hex()) if heads else fingerprint(hashes)

@@ -39,6 +39,8 @@ class Outcome:
     spread: Annotated[Spread | None, UNLESS_NONE] = None
     undecided: Annotated[bool | None, UNLESS_NONE] = None
     """Whether the evidence left the screen open. None for a method that cites none, or a file that does not say."""
+    person: Annotated[str | None, UNLESS_NONE] = None
+    """Shared by one person's several interviews."""
 
     @property
     def positive(self) -> bool | None:
@@ -62,6 +64,12 @@ class Run:
     """The run that this one repeats with the interviewer's words hidden or alone."""
     cost: Mapping[str, Mapping[str, float | None]] = field(default_factory=dict)
     """Calls, tokens and seconds, by role."""
+    base: str | None = None
+    """The run that differs from this one only in its prompts, its model or what it sees of the interviewer."""
+    repeat_of: str | None = None
+    """The first repeat, if this is a later one."""
+    audit: Mapping[str, float] | None = None
+    """How often the audit objected, and what came of it."""
 
     @property
     def scored(self) -> list[Outcome]:

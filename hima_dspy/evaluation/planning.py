@@ -1,10 +1,12 @@
 """The runs of a study: each method with each prompt variant, and its reruns."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
+
+import dspy
 
 from hima_dspy import defaults
 from hima_dspy.agents.baselines.agentmental import AgentMental
@@ -13,16 +15,16 @@ from hima_dspy.agents.baselines.mdagents import MDAgents
 from hima_dspy.agents.program import HimaProgram
 from hima_dspy.agents.prompts import Prompts, load_prompts
 from hima_dspy.agents.role import role_hashes
+from hima_dspy.agents.variants import PROMPTED
 from hima_dspy.core.errors import InputError, UsageError
 from hima_dspy.core.interview import Interview
 from hima_dspy.core.method import BASELINES, Method, method_named
 from hima_dspy.core.trace import ModelInfo
+from hima_dspy.evaluation.setup import StudyModel
 from hima_dspy.ingest.units import build_units
 from hima_dspy.models.adapter import HimaAdapter
 
 THREE_SHOT = "three-shot"
-# This variant is there to compare prompts with heads, so it leaves the other runs of a study as they are.
-PROMPTED = "prompted"
 PAPER_REFERENCE = "zero-shot"
 _BASELINE_FILES = {"mdagents": ("direct", "mdagents"), "agentmental": ("agentmental",)}
 
@@ -36,8 +38,26 @@ class Planned:
     prompts: Prompts
     interviewer: str | None = None
     rerun_of: str | None = None
+    own: Any = None
+    """The user's program, if it is one."""
+    model: StudyModel | None = None
+    """None where the study has one model."""
+    base: str | None = None
+    repeat: int = 0
+    """Counted from 1, where there are repeats."""
+    repeat_of: str | None = None
+
+    @property
+    def is_foreign(self) -> bool:
+        """Whether it is a program of which nothing is known but its total."""
+        return self.own is not None and not self.harness
 
     def program(self, adapter: HimaAdapter, examples: Sequence[Example]) -> Any:
+        if self.own is not None:
+            twin = self.own.deepcopy()
+            for _, each in twin.named_sub_modules(HimaProgram):
+                each.adapter, each.prompts = adapter, self.prompts if each is twin else each.prompts
+            return twin
         if self.harness:
             return HimaProgram(self.harness, self.prompts, adapter)
         if self.method in (PAPER_REFERENCE, THREE_SHOT):
@@ -48,11 +68,15 @@ class Planned:
 
     def describe(self, lm: Any) -> ModelInfo:
         """The model, as this run reads it."""
-        return HimaAdapter().describe(lm, self.prompts.answering() if self.harness else None)
+        return HimaAdapter().describe(self.lm_from(lm), self.prompts.answering() if self.harness else None)
+
+    def lm_from(self, lm: Any) -> Any:
+        """The study's model, unless the program has its own. Each repeat has the next seed."""
+        lm = own_model(self.own) or lm
+        return lm.copy(seed=lm.kwargs.get("seed", 0) + self.repeat - 1) if self.repeat else lm
 
     @cached_property
     def role_hashes(self) -> dict[str, str]:
-        """Of the harness."""
         return role_hashes(self.program(HimaAdapter(), ()))
 
     @property
@@ -63,31 +87,91 @@ class Planned:
         return ("shared", "grounding", "specialist", *optional)
 
 
-def plan_runs(methods: Sequence[str | Method], variants: Sequence[str | Path], views: Sequence[str]) -> list[Planned]:
+def own_model(program: Any) -> Any:
+    predictors = program.predictors() if isinstance(program, dspy.Module) else ()
+    return next((each.lm for each in predictors if each.lm), None)
+
+
+def plan_runs(
+    methods: Sequence[Any] | Mapping[str, Any],
+    variants: Sequence[str | Path],
+    views: Sequence[str],
+    models: Sequence[StudyModel] = (),
+    repeats: int = 1,
+) -> list[Planned]:
+    """Every method with every variant, view, model and repeat. A user's program keeps its own prompts."""
     if unknown := [view for view in views if view not in VIEWS]:
         raise UsageError(f"--interviewer takes {' or '.join(VIEWS)}, not '{unknown[0]}'.")
-    loaded = list(map(load_prompts, variants))
-    runs = []
-    for method in methods:
-        harness = method if isinstance(method, Method) else None if method in BASELINES else method_named(method)
-        method_name = harness.name if harness else str(method)
-        for prompts in loaded:
-            name = method_name if prompts.name == defaults.PROMPTS else f"{method_name}+{prompts.name}"
-            run = Planned(name, method_name, harness, prompts)
+    loaded, runs = list(map(load_prompts, variants)), []
+    for name, method in methods.items() if isinstance(methods, Mapping) else ((None, each) for each in methods):
+        own = _with_each_variant(name, method, loaded)
+        for run in (replace(each, base=None if each is own[0] else own[0].name) for each in own):
             runs += [
                 run,
-                *(replace(run, name=f"{name}+interviewer-{view}", interviewer=view, rerun_of=name) for view in views),
+                *(
+                    replace(
+                        run, name=f"{run.name}+interviewer-{view}", interviewer=view, rerun_of=run.name, base=run.name
+                    )
+                    for view in views
+                ),
             ]
+    if len(models) > 1:
+        runs = _with_each_model(runs, models)
+    if repeats > 1:
+        runs = [_repeated(run, repeat) for run in runs for repeat in range(1, repeats + 1)]
     # Some file systems ignore case, and one prediction file would replace the other.
     names = [run.name.casefold() for run in runs]
     if repeated := [run.name for run in runs if names.count(run.name.casefold()) > 1]:
         raise UsageError(
-            f"Two runs would be called '{repeated[0]}'. Give each method and variant once, each with its own name."
+            f"Two runs would be called '{repeated[0]}'. Give each method, variant and model once, with its own name."
         )
+    # That variant is there to compare prompts with heads, so it leaves the other runs as they are.
     reasons = [run.prompts.by_prompt for run in runs if run.harness and run.prompts.name != PROMPTED]
     if len({(str(run.harness.ownership), run.harness.access) for run in runs if run.harness}) > 1:
         reasons.append("The methods differ in what each specialist is shown, and heads score every item by itself.")
     return all_prompted(runs, why) if (why := next(filter(None, reasons), None)) else runs
+
+
+def _with_each_variant(name: str | None, method: Any, variants: Sequence[Prompts]) -> list[Planned]:
+    if isinstance(method, HimaProgram):
+        prompts = method.prompts.prompted(why) if (why := method.answering().by_prompt) else method.prompts
+        return [Planned(name or "own", method.method.name, method.method, prompts, own=method)]
+    if isinstance(method, dspy.Module):
+        return [Planned(name or type(method).__name__, type(method).__name__, None, load_prompts(), own=method)]
+    if not isinstance(method, str | Method):
+        raise UsageError(f"A method is a name, a Method or a dspy.Module, not a {type(method).__name__}.")
+    harness = None if method in BASELINES else method_named(method)
+    method_name = harness.name if harness else str(method)
+    suffixes = ["" if each.name == defaults.PROMPTS else f"+{each.name}" for each in variants]
+    return [
+        Planned((name or method_name) + suffix, method_name, harness, each)
+        for each, suffix in zip(variants, suffixes, strict=True)
+    ]
+
+
+def _with_each_model(runs: Sequence[Planned], models: Sequence[StudyModel]) -> list[Planned]:
+    short = [model.name.rstrip("/").rpartition("/")[2] for model in models]
+    labels = short if len(set(short)) == len(short) else [model.name for model in models]
+    return [
+        replace(
+            run,
+            name=f"{run.name}@{label}",
+            model=model,
+            rerun_of=run.rerun_of and f"{run.rerun_of}@{label}",
+            base=f"{run.base}@{label}" if run.base else None if model is models[0] else f"{run.name}@{labels[0]}",
+        )
+        for model, label in zip(models, labels, strict=True)
+        for run in runs
+    ]
+
+
+def _repeated(run: Planned, repeat: int) -> Planned:
+    if repeat == 1:
+        return replace(run, repeat=1)
+    ending = f" (repeat {repeat})"
+    return replace(
+        run, name=run.name + ending, repeat=repeat, repeat_of=run.name, rerun_of=run.rerun_of and run.rerun_of + ending
+    )
 
 
 def all_prompted(runs: Sequence[Planned], why: str) -> list[Planned]:

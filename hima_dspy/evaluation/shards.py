@@ -11,9 +11,10 @@ from hima_dspy.core.errors import InputError, UsageError
 from hima_dspy.core.files import check_writable, parse_json, write_private
 from hima_dspy.core.frozen import Frozen, fingerprint, newer_format
 from hima_dspy.evaluation.publishing import publish
-from hima_dspy.evaluation.results.exports import TraceWriter
+from hima_dspy.evaluation.results.folder import PersonFiles
 from hima_dspy.evaluation.runner import Attempt
-from hima_dspy.evaluation.study import Progress, Study
+from hima_dspy.evaluation.setup import Setup
+from hima_dspy.evaluation.study import Study
 from hima_dspy.running.cache import CallCache
 from hima_dspy.running.calls import sampling_settings
 
@@ -46,18 +47,18 @@ class Shard:
         return f"{self.index}/{self.count}"
 
 
-FORMAT_VERSION: Final = 3
+FORMAT_VERSION: Final = 4
 
 
 class StoredShard(Frozen):
-    format_version: Literal[1, 2, 3]
-    """2 added calibrated outcomes, and 3 whether a screen was undecided."""
+    format_version: Literal[1, 2, 3, 4]
+    """2 added calibrated outcomes, 3 whether a screen was undecided, and 4 the quotes for the page."""
     shard: Shard
     terms: dict[str, str]
     """All that the shards of one study must agree on, by the name that a refusal gives it."""
     scorer: dict[str, str]
     log_text: bool
-    """Whether the attempts hold quotes."""
+    """Whether MLflow gets the quotes."""
     attempts: dict[str, list[Attempt]]
     """By run."""
     errors: list[str]
@@ -133,17 +134,19 @@ def run_shard(
     lm: Any,
     calls: CallCache,
     out: Path,
-    progress: Progress,
-    *,
-    traces: TraceWriter | None,
-    track: bool,
-    log_text: bool,
+    setup: Setup,
+    files: PersonFiles,
+    command: Sequence[str],
 ) -> dict[str, Any]:
     """The study's summary if this task merged it, and otherwise that of the shard, which has no figures."""
-    folder, scorer = ShardFolder(out), study.describe_scorer(lm)
+    folder, scorer, progress, log_text = ShardFolder(out), study.describe_scorer(lm), setup.progress, setup.log_text
     check_writable(folder.path)
     terms = {_COUNT: str(shard.count), **_study_terms(study), **_scorer_terms(lm, scorer)}
-    terms |= {"--log-text": str(log_text), "--save-traces": str(traces is not None)}
+    terms |= {
+        "--log-text": str(log_text),
+        "--save-traces": str(files.traces),
+        **({"--save-calls": "True"} if files.calls else {}),
+    }
     # A damaged file is no reason to waste this task's turn on the cluster.
     found = folder.read(skip_unreadable=True)
     # Before the hours of scoring. Tasks that start together are checked when they end.
@@ -153,10 +156,11 @@ def run_shard(
         progress(f"Shard {shard} was finished before", 0, 0, None)
         own = earlier
     else:
-        study.record_use(f"evaluate --shard {shard}", scorer["model"], fingerprint(terms, str(out.resolve())))
         attempts = replace(study, subjects=shard.of(study.subjects)).carry_out(
-            lm, calls, progress, traces=traces, log_text=log_text, any_server_of=str(out.resolve())
+            lm, calls, progress, files=files, log_text=log_text, any_server_of=str(out.resolve())
         )
+        if any(each.outcome.total is not None for made in attempts.values() for each in made):
+            study.record_use(f"evaluate --shard {shard}", scorer["model"], fingerprint(terms, str(out.resolve())))
         own = StoredShard(
             format_version=FORMAT_VERSION,
             shard=shard,
@@ -164,7 +168,7 @@ def run_shard(
             scorer=scorer,
             log_text=log_text,
             attempts=attempts,
-            errors=sorted(traces.errors) if traces else [],
+            errors=sorted(files.errors),
         )
         folder.write(own)
     found = folder.read()
@@ -172,10 +176,10 @@ def run_shard(
     missing = _missing(found, shard.count)
     if missing or not folder.claim_merge(_contents(found), shard):
         return _shard_summary(own, missing, folder, study.use_notes())
-    return _merge(study, found, out, track, progress)
+    return _merge(study, found, out, setup, command)
 
 
-def merge_shards(study: Study, out: Path, track: bool, progress: Progress) -> dict[str, Any]:
+def merge_shards(study: Study, out: Path, setup: Setup, command: Sequence[str]) -> dict[str, Any]:
     folder = ShardFolder(out)
     if not (found := folder.read()):
         raise InputError(f"{folder.path} holds no finished shard. Give the --out that the shards were given.")
@@ -187,18 +191,24 @@ def merge_shards(study: Study, out: Path, track: bool, progress: Progress) -> di
             f"The study is not whole: {len(missing)} of {first.shard.count} shards are missing ({_ranges(missing)}). "
             f"Run each with --shard I/{first.shard.count}; shards are counted from 1."
         )
-    return _merge(study, found, out, track, progress)
+    return _merge(study, found, out, setup, command)
 
 
-def _merge(study: Study, found: Sequence[StoredShard], out: Path, track: bool, progress: Progress) -> dict[str, Any]:
+def _merge(
+    study: Study, found: Sequence[StoredShard], out: Path, setup: Setup, command: Sequence[str]
+) -> dict[str, Any]:
     attempts = {run.name: _in_order(study, found, run.name, ShardFolder(out)) for run in study.runs}
     builds = sorted({each.scorer["model_build"] for each in found})
     build = builds[0] if len(builds) == 1 else f"served-{fingerprint(builds)[:12]}"
-    finished = study.finish(attempts, {**found[0].scorer, "model_build": build})
+    finished = study.finish(
+        attempts, {key: build if key.endswith("model_build") else value for key, value in found[0].scorer.items()}
+    )
     comparison = study.compare(finished)
     comparison.errors += sorted({error for each in found for error in each.errors})
-    log_text = found[0].log_text
-    return publish(comparison, finished, out, progress, track=track, log_text=log_text, shards=_contents(found))
+    in_place = PersonFiles(out, traces=False, calls=False)
+    return publish(
+        comparison, finished, replace(setup, log_text=found[0].log_text), out, command, in_place, _contents(found)
+    )
 
 
 def _in_order(study: Study, found: Sequence[StoredShard], run: str, folder: ShardFolder) -> list[Attempt]:

@@ -40,7 +40,7 @@ class SplitUses:
         return cls(split, state_folder() / "test-uses" / key)
 
     def record(self, about: dict[str, Any], study: str | None = None) -> None:
-        """Before anyone is scored, so that an interrupted run counts. Records of one `study` are one use."""
+        """Once someone has been scored, since only then is there a result. Records of one `study` are one use."""
         content = {"format_version": FORMAT_VERSION, "time": datetime.now(UTC).isoformat(timespec="seconds"), **about}
         try:
             write_private(self.folder / f"{study or uuid4().hex}.{uuid4().hex[:8]}.json", json.dumps(content) + "\n")

@@ -1,9 +1,9 @@
 """A study: runs over people, from the first call to the comparison."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property, partial
+from functools import cache, cached_property
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -14,23 +14,24 @@ from hima_dspy.calibration.calibrator import Calibrator
 from hima_dspy.core.errors import UsageError
 from hima_dspy.core.fitted import Fitted, Seen
 from hima_dspy.core.frozen import fingerprint
-from hima_dspy.core.trace import Trace
+from hima_dspy.core.method import BASELINES, Method
+from hima_dspy.core.trace import Assessed, ModelInfo
 from hima_dspy.evaluation import subjects as sample
-from hima_dspy.evaluation.calibrated import SUFFIX, calibrated_run, harms, spread_warnings
-from hima_dspy.evaluation.dry_run import estimate_runs, prompts_hash
+from hima_dspy.evaluation.dry_run import changes_nothing, estimate_runs, prompts_hash
 from hima_dspy.evaluation.experiments import Experiment
 from hima_dspy.evaluation.outcomes import Run
 from hima_dspy.evaluation.planning import THREE_SHOT, Planned, all_prompted
+from hima_dspy.evaluation.results.calibrated import SUFFIX, calibrated_run, harms, spread_warnings
 from hima_dspy.evaluation.results.comparison import Comparison
-from hima_dspy.evaluation.results.exports import TraceWriter
-from hima_dspy.evaluation.runner import Attempt, Entry, cost_by_role, run_people
+from hima_dspy.evaluation.results.folder import PersonFiles
+from hima_dspy.evaluation.runner import Attempt, Entry, audit_rates, cost_by_role, run_people
+from hima_dspy.evaluation.setup import StudyModel, StudyProgress
 from hima_dspy.evaluation.split_uses import SplitUses
 from hima_dspy.models.adapter import HimaAdapter
+from hima_dspy.models.serving.engine import ServedLM
 from hima_dspy.running.cache import CallCache
 from hima_dspy.running.calls import CachingAdapter
 
-# Called with a stage's name, its steps done, its steps in all, and the attempt just finished, if any.
-Progress = Callable[[str, int, int, Attempt | None], None]
 _READING = ("model_reading", "readouts", "by_prompt")
 
 
@@ -62,7 +63,7 @@ class Study:
     def seen(self) -> list[Seen]:
         """The readable people, as whatever is fitted on them records them."""
         kind, name = self.dataset["kind"], self.dataset["name"]
-        return [Seen.of(each.id, each.interview, kind, name) for each in self.subjects if each.interview]
+        return [Seen.of(each.id, each.interview, kind, name, each.person) for each in self.subjects if each.interview]
 
     def add_calibrator(self, calibrator: Calibrator) -> None:
         """For the runs that it was fitted for. It is refused if there is none."""
@@ -70,29 +71,37 @@ class Study:
         heads = calibrator.stored.fitted.prompts if any(run.prompts.heads for run in self.runs) else None
         for run in self.runs:
             try:
-                if not run.harness:
-                    raise UsageError(f"{calibrator.title} reads the harness's traces, and {run.method} makes none.")
+                if run.is_foreign:
+                    raise UsageError(f"{calibrator.title} was not fitted for {run.name}.")
+                if run.model and run.model.name != calibrator.stored.fitted.model.name:
+                    raise UsageError(f"{calibrator.title} was fitted for {calibrator.stored.fitted.model.name}.")
                 # Variants that differ in their heads alone have the same prompts.
-                if heads and heads != run.prompts.name:
+                if heads and run.harness and heads != run.prompts.name:
                     raise UsageError(f"{calibrator.title} was fitted for the heads of '{heads}'.")
-                if run.prompts.by_prompt and calibrator.stored.fitted.model.reading == "readout":
+                if run.harness and run.prompts.by_prompt and calibrator.stored.fitted.model.reading == "readout":
                     raise UsageError(f"{calibrator.title} was fitted on trained heads. {run.prompts.by_prompt}")
-                calibrator.check_program(run.harness, run.role_hashes)
-                self.calibrators[run.name] = calibrator
+                calibrator.check_program(run.harness or Method(name=run.method), run.role_hashes)
+                if (other := self.calibrators.setdefault(run.name, calibrator)).id != calibrator.id:
+                    raise UsageError(f"{other.title} and {calibrator.id} are both for {run.name}. Give one of them.")
             except UsageError as error:
                 refusals[run.name] = error
-        if not self.calibrators:
-            raise next((refusals[run.name] for run in self.runs if run.harness), refusals[self.runs[0].name])
-        if calibrator.by_prompt:
+        if len(refusals) == len(self.runs):
+            own = (run for run in self.runs if run.method == calibrator.stored.method.name)
+            raise refusals[next(own, next((run for run in self.runs if run.harness), self.runs[0])).name]
+        if calibrator.by_prompt and calibrator.stored.method.name not in BASELINES:
             self.runs = all_prompted(self.runs, calibrator.by_prompt)
-        if refusals:
-            self.notes.append(f"{calibrator.title} was not fitted for {', '.join(refusals)}, so only raw is shown.")
         if (label := calibrator.stored.label) != self.dataset["label"]:
             self.notes.append(f"{calibrator.title} estimates {label} totals, and these are {self.dataset['label']}.")
         self.notes += [f"{calibrator.title}: {caution}" for caution in calibrator.stored.cautions]
 
     def check_people(self) -> None:
-        """Refuses anyone whom a prompt variant or the calibrator was fitted on."""
+        """Refuses anyone whom a prompt variant or a calibrator was fitted on."""
+        if self.calibrators and (raw := [run.name for run in self.runs if run.name not in self.calibrators]):
+            self.notes.append(f"No calibrator was fitted for {', '.join(raw)}, so only raw is shown.")
+        if tuned := [run.name for run in self.runs if run.own and any(each.demos for each in run.own.predictors())]:
+            self.notes.append(
+                f"It is not recorded whom {', '.join(tuned)} learnt from. These people must not be among them."
+            )
         for what, (fitted, _) in self._fitted().items():
             self.notes += fitted.check_people(self.seen, what)
 
@@ -112,8 +121,8 @@ class Study:
 
     def describe_scorer(self, lm: Any) -> dict[str, str]:
         """With how each run reads the model, under `<run>/<setting>`, since a merge of shards loads no model."""
-        readings = {f"{run.name}/{key}": value for run in self.runs for key, value in describe_reading(run, lm).items()}
-        return describe_scorer(lm) | readings
+        own = {run.name: describe_scorer(run.lm_from(lm)) | describe_reading(run, lm) for run in self.runs}
+        return describe_scorer(lm) | {f"{name}/{key}": value for name in own for key, value in own[name].items()}
 
     def record_use(self, command: str, model: str, shared_by: str | None = None) -> None:
         """The shards of one study give the same `shared_by`, and are one use."""
@@ -127,7 +136,7 @@ class Study:
     def use_notes(self) -> list[str]:
         return [self.uses.note()] if self.uses else []
 
-    def estimate(self, is_served: bool) -> dict[str, Any]:
+    def estimate(self, model: StudyModel) -> dict[str, Any]:
         """What `--dry-run --json` prints."""
         interviews = [subject.interview for subject in self.subjects if subject.interview]
         return {
@@ -135,7 +144,7 @@ class Study:
             "dataset": self.dataset,
             "n": len(interviews),
             "failures": [{"id": each.id, "error": each.error} for each in self.subjects if not each.interview],
-            "runs": estimate_runs(self.runs, interviews, list(self.examples.values()), is_served),
+            "runs": estimate_runs(self.runs, interviews, list(self.examples.values()), model),
             "notes": [*self.notes, *self.use_notes()],
         }
 
@@ -143,26 +152,21 @@ class Study:
         self,
         lm: Any,
         calls: CallCache,
-        progress: Progress,
+        progress: StudyProgress,
         *,
-        traces: TraceWriter | None,
+        files: PersonFiles | None = None,
         log_text: bool,
         any_server_of: str | None = None,
-        keep_trace: Callable[[Trace], None] | None = None,
+        keep: Callable[[Assessed], None] | None = None,
     ) -> dict[str, list[Attempt]]:
-        """By run, in the order of the subjects. Unlike `traces`, `keep_trace` asks the model for no rationales."""
-        adapter = CachingAdapter(calls, traces is not None, any_server_of)
+        """By run, in the order of the subjects. The embedded model writes remarks only if traces are saved."""
+        adapter = CachingAdapter(calls, bool(files and files.traces), any_server_of)
         entries = [
-            Entry(
-                self._program(run, adapter),
-                run.interviewer,
-                partial(traces.save, run.name) if traces else keep_trace,
-                self.calibrators.get(run.name),
-            )
+            Entry(run, self._program(run, adapter), run.lm_from(lm), files, keep, self.calibrators.get(run.name))
             for run in self.runs
         ]
         attempts: dict[str, list[Attempt]] = {run.name: [] for run in self.runs}
-        with closing(run_people(entries, lm, self.subjects, log_text)) as in_order:
+        with closing(run_people(entries, self.subjects, log_text)) as in_order:
             for name, own in attempts.items():
                 progress(name, 0, len(self.subjects), None)
                 for attempt in islice(in_order, len(self.subjects)):
@@ -177,17 +181,25 @@ class Study:
         finished = []
         for planned in self.runs:
             own = attempts[planned.name]
+            settings = self.settings(planned) | {
+                name: value
+                for key, value in scorer.items()
+                for whose, _, name in [key.rpartition("/")]
+                if whose == planned.name
+            }
+            settings = {key: value for key, value in scorer.items() if "/" not in key} | settings
             run = Run(
                 planned.name,
                 tuple(attempt.outcome for attempt in own),
-                scorer["model"],
+                settings["model"],
                 self.dataset["label"],
                 self.dataset["gold_rule"],
                 planned.rerun_of,
                 cost_by_role([call for attempt in own for call in attempt.calls]),
+                planned.base,
+                planned.repeat_of,
+                audit_rates(own),
             )
-            settings = self.settings(planned) | {key: value for key, value in scorer.items() if "/" not in key}
-            settings |= {key: value for key in _READING if (value := scorer.get(f"{planned.name}/{key}"))}
             finished.append(Finished(planned, run, own, settings))
             if calibrator := self.calibrators.get(planned.name):
                 finished.append(_calibrated(finished[-1], calibrator))
@@ -219,6 +231,7 @@ class Study:
         if reasons := {each.run.name: why for each in finished if (why := each.settings.get("by_prompt"))}:
             who = ", ".join(reasons) if any("readouts" in each.settings for each in finished) else "Every run"
             notes.append(f"{who} answers by prompt, not through trained heads. {next(iter(reasons.values()))}")
+        notes += _notes_on_calls(finished)
         comparison = Comparison(
             [*runs.values()], runs[self.reference], self.train_mean, dataset, self.experiment, notes
         )
@@ -235,7 +248,7 @@ def _calibrated(raw: Finished, calibrator: Calibrator) -> Finished:
         outcome = each.calibrated or each.outcome
         failure = each.failure or ("CalibrationError" if outcome.total is None else "")
         notes = {"raw_total": each.outcome.total, "calibrator": calibrator.id}
-        attempts.append(replace(each, outcome=outcome, calls=(), layers=(), notes=notes, failure=failure))
+        attempts.append(replace(each, outcome=outcome, calls=(), layers=(), notes=notes, failure=failure, account={}))
     return replace(raw, run=calibrated_run(raw.run, [each.outcome for each in attempts]), attempts=attempts)
 
 
@@ -246,9 +259,34 @@ def describe_scorer(lm: Any) -> dict[str, str]:
         "model": model.name,
         "model_build": model.build,
         "model_reading": model.reading,
+        **{name: str(value) for name, value in _sampling(lm, model).items() if value is not None},
         "version": _version.__version__,
         "code_hash": _code_hash(),
     }
+
+
+def _sampling(lm: Any, model: ModelInfo) -> dict[str, Any]:
+    """As it was sent."""
+    if isinstance(lm, ServedLM):
+        own = {
+            "seed": lm.sent("seed"),
+            "reasoning_effort": lm.options.reasoning_effort,
+            "context_tokens": HimaAdapter().context_tokens(lm),
+        }
+    else:
+        own = {"seed": lm.kwargs.get("seed")}
+    return {"temperature": model.temperature, "max_tokens": lm.kwargs.get("max_tokens"), **own}
+
+
+def _notes_on_calls(finished: Sequence[Finished]) -> Iterator[str]:
+    first_with: dict[str, Finished] = {}
+    for each in finished:
+        keys = sorted(call.key for attempt in each.attempts for call in attempt.calls)
+        twin = first_with.setdefault(fingerprint(keys, each.planned.method, each.planned.interviewer), each)
+        if keys and twin is not each:
+            yield changes_nothing(each.run.name, twin.run.name)
+        if count := sum("shortened" in attempt.notes for attempt in each.attempts):
+            yield f"{each.run.name}: {count} interviews were shortened to fit the model's context."
 
 
 def describe_reading(run: Planned, lm: Any) -> dict[str, str]:

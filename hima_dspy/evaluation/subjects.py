@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import product
 from statistics import fmean
 
 from hima_dspy.agents.baselines.agent import dialogue
@@ -12,6 +13,8 @@ from hima_dspy.core.errors import InputError, UsageError, cause_of
 from hima_dspy.core.fitted import Seen
 from hima_dspy.core.interview import Interview
 from hima_dspy.core.phq8 import CUT_OFF, Item
+from hima_dspy.core.text import listed
+from hima_dspy.evaluation.split_uses import is_test
 from hima_dspy.ingest.datasets.records import Dataset, Gold, Person
 from hima_dspy.ingest.interviews import InterviewReader
 
@@ -29,16 +32,18 @@ class Subject:
     groups: dict[str, str]
     interview: Interview | None
     error: str = ""
+    person: str | None = None
+    """Shared by one person's several interviews."""
 
 
 def labelled_people(dataset: Dataset, split: str, limit: int | None, notes: list[str]) -> list[Person]:
-    listed = dataset.split(split)
-    people = [person for person in listed if person.gold]
+    everyone = dataset.split(split)
+    people = [person for person in everyone if person.gold]
     if not people:
         raise InputError(f"Nobody in the split '{split}' has a label. Check with 'hima-dspy data', or use 'assess'.")
-    if unlabelled := [person.id for person in listed if not person.gold]:
+    if unlabelled := [person.id for person in everyone if not person.gold]:
         notes.append(
-            f"{len(unlabelled)} of {len(listed)} people have no label, and were not run: {', '.join(unlabelled)}."
+            f"{len(unlabelled)} of {len(everyone)} people have no label, and were not run: {', '.join(unlabelled)}."
         )
     if limit is not None and limit < len(people):
         notes.append(f"Only the first {limit} of {len(people)} people were run.")
@@ -46,16 +51,17 @@ def labelled_people(dataset: Dataset, split: str, limit: int | None, notes: list
     ids = {person.id for person in people}
     if conflicts := {each.id for each in dataset.problems if each.kind == "conflict" and each.id in ids}:
         notes.append(f"The labels of {len(conflicts)} people have conflicts, which 'hima-dspy data' lists.")
-    records = Counter(person.groups["record"] for person in people if "record" in person.groups)
-    if any(count > 1 for count in records.values()):
-        notes.append("Some people have several interviews. The tests and intervals treat them as independent.")
+    if (count := len({person.subject or person.id for person in people})) < len(people):
+        notes.append(
+            f"These {len(people)} interviews are of {count} people. Intervals and tests count each person once."
+        )
     return people
 
 
 def read_subject(person: Person, groups: dict[str, str], reader: InterviewReader) -> Subject:
     assert person.gold
     try:
-        return Subject(person.id, person.gold, groups, reader.read_person(person))
+        return Subject(person.id, person.gold, groups, reader.read_person(person), person=person.subject)
     except UsageError:
         raise
     except Exception as error:
@@ -66,6 +72,7 @@ def read_subject(person: Person, groups: dict[str, str], reader: InterviewReader
             groups,
             None,
             cause if isinstance(error, InputError) else f"{person.origin}: {cause}",
+            person.subject,
         )
 
 
@@ -87,6 +94,15 @@ def subgroups(people: Sequence[Person], columns: Sequence[str] | None) -> list[d
     return groups
 
 
+def check_split_by_person(dataset: Dataset, fitted_on: Sequence[str]) -> None:
+    for own, test in product(fitted_on, filter(is_test, dataset.splits)):
+        if both := dataset.shared_between(own, test):
+            raise UsageError(
+                f"{len(both)} people have interviews in both {own} and {test} ({listed(both)}), so a fit on one would "
+                "flatter results on the other. Give all of a person's interviews one split."
+            )
+
+
 def train_mean(dataset: Dataset) -> float | None:
     totals = [person.gold.total for person in dataset.people if person.split == "train" and person.gold]
     return fmean(totals) if totals else None
@@ -95,6 +111,8 @@ def train_mean(dataset: Dataset) -> float | None:
 def three_examples(dataset: Dataset, split: str, reader: InterviewReader) -> dict[str, Example]:
     """By id: the lowest id in each band of totals, from dev as in the paper, or else from train. Never from `split`."""
     pool = [person for name in ("dev", "train") if name != split for person in _by_id(dataset, name)]
+    scored = {person.subject for person in dataset.split(split) if person.subject}
+    pool = [person for person in pool if person.subject not in scored]
     examples = {}
     for low, high in ((0, MILD_TOTAL - 1), (MILD_TOTAL, CUT_OFF - 1), (CUT_OFF, None)):
         in_band = (each for each in pool if each.gold and low <= each.gold.total <= (high or each.gold.total))
@@ -118,7 +136,7 @@ def _by_id(dataset: Dataset, split: str) -> list[Person]:
 
 def same_people(seen: Sequence[Seen], dataset: Dataset) -> dict[str, str]:
     """A record's visits are one person, and so is the same interview under two ids."""
-    records = {each.id: each.groups.get("record", each.id) for each in dataset.people}
+    records = {each.id: each.subject or each.id for each in dataset.people}
     person_of = {each.id: records[each.id] for each in seen}
     first_with_words: dict[str, str] = {}
     for each in (each for each in seen if each.is_identifying):

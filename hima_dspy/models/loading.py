@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from hima_dspy.core.errors import ModelError, UsageError
+from hima_dspy.defaults import MODEL
 from hima_dspy.models.options import ModelOptions
 
 if TYPE_CHECKING:
@@ -27,6 +28,20 @@ def load_lm(name: str, options: ModelOptions) -> Any:
     from hima_dspy.models.embedded.lm import EmbeddedLM
 
     return EmbeddedLM(name, options)
+
+
+def check_embedded(name: str) -> None:
+    """Fetches the checkpoint, and loads nothing."""
+    if find_spec("torch") and find_spec("transformers"):
+        from hima_dspy.models.embedded.checkpoint import find_checkpoint
+
+        try:
+            find_checkpoint(name)
+        except ModelError as error:
+            raise UsageError(
+                f"{error} --model takes a Hugging Face name such as {MODEL}, a folder, or a served model such as "
+                "hosted_vllm/NAME with --api-base."
+            ) from None
 
 
 def is_served(name: str) -> bool:

@@ -7,7 +7,7 @@ from typing import Literal, Self
 from pydantic import AwareDatetime, ConfigDict, ValidationError
 
 from hima_dspy.core.errors import InputError
-from hima_dspy.core.files import parse_json, write_private
+from hima_dspy.core.files import parse_json, read_if_there, write_private
 from hima_dspy.core.frozen import Frozen, explain, newer_format
 from hima_dspy.core.phq8 import Item
 from hima_dspy.core.screen import estimated_screen
@@ -48,15 +48,6 @@ class Stored(Frozen):
 
     def save(self, path: Path) -> None:
         write_private(path, self.model_dump_json(indent=1) + "\n")
-
-
-def read_if_there(path: Path) -> bytes | None:
-    try:
-        return path.read_bytes()
-    except FileNotFoundError:
-        return None
-    except OSError as error:
-        raise InputError(f"{path}: cannot open the file: {error.strerror}.") from None
 
 
 class RiskQuote(Frozen):

@@ -14,7 +14,7 @@ from pydantic_core import to_jsonable_python
 
 from hima_dspy.agents.parallel import stop_if_abandoned
 from hima_dspy.core.errors import InvalidOutputError
-from hima_dspy.core.frozen import Frozen, fingerprint
+from hima_dspy.core.frozen import fingerprint
 from hima_dspy.core.seam import (
     CACHED_TOKENS,
     FROM_READOUTS,
@@ -32,6 +32,7 @@ from hima_dspy.models.loaded import LoadedLM
 from hima_dspy.models.serving.replies import reply_schema
 from hima_dspy.models.slots import Slot, passages, role_wording, slots_of, to_outputs
 from hima_dspy.running.cache import CallCache, StoredCall
+from hima_dspy.running.saved_calls import SavedCall
 
 # A reply that was cut off is never stored, so a higher limit changes none that was.
 _NO_BEARING_ON_REPLY = ("api_key", "max_tokens", "timeout")
@@ -60,14 +61,8 @@ class Call:
     """Of those read, the ones that a server had in its prefix cache."""
     retries: int = 0
     """Replies that were refused, and asked for again."""
-
-
-class SavedCall(Frozen):
-    role: str
-    stage: str
-    outputs: tuple[str, ...]
-    prompt: str
-    reply: str
+    key: str = ""
+    """The same for calls that show the same model the same."""
 
 
 @dataclass
@@ -80,9 +75,6 @@ class Ledger:
     """Numbers and names of stages, and never any text."""
     texts: list[SavedCall] | None = None
     """Filled only if it starts as a list."""
-
-    def enter_stage(self, stage: str, _done: int, _steps: int) -> None:
-        self.stage = stage
 
 
 _LEDGER: ContextVar[Ledger] = ContextVar("ledger")
@@ -138,6 +130,7 @@ class CachingAdapter(HimaAdapter):
                 tuple(signature.output_fields),
                 stored.cached_tokens,
                 len(stored.refused),
+                key,
             )
         )
         if ledger.texts is not None:

@@ -66,11 +66,12 @@ INVENTORY = _listed("inventory of questions", 1, "", _NOTHING, _KEEP)
 
 # A study
 STUDY = _listed("study results", 1, "results.json", _PEOPLE, _EDIT)
+RECIPE = _listed("study recipe", 1, "study.json prompts-used/*/*", _NOTHING, _KEEP)
 STUDY_PAGE = _listed("study page", 1, "study.html", _SPEECH, _EDIT)
 SAVED_CALLS = _listed("saved calls", 1, "{id}.calls.json", _SPEECH, _DELETE)
 PREDICTIONS = _listed("predictions", 1, "*predictions.csv", _PEOPLE, _EDIT)
 STUDY_TABLES = _listed("tables and plots", 1, "results.md results.csv results.tex plots/*", _NOTHING, _KEEP)
-SHARD = _listed("shard", 3, "shards/[0-9]*-of-*.json", _SPEECH, _EDIT)
+SHARD = _listed("shard", 4, "shards/[0-9]*-of-*.json", _SPEECH, _EDIT)
 MLFLOW_RUN = _listed("MLflow run", 1, "mlruns/mlflow.db", _PEOPLE, _EDIT)
 
 # What is fitted

@@ -7,6 +7,7 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Literal
+from urllib.parse import quote
 
 from platformdirs import user_cache_path, user_state_path
 
@@ -78,3 +79,8 @@ def _warn_once(folder: Path, cause: str | None) -> None:
         cause,
         STATE_VARIABLE,
     )
+
+
+def file_name(name: str) -> str:
+    """An id comes from the user's table, and may hold a slash."""
+    return quote(name, safe="+ ()@")

@@ -47,7 +47,7 @@ def test_specialists_see_their_own_bundles_and_never_the_interview():
     # The two specialists with empty bundles are not called.
     assert set(prompts) == {("depressed_mood",), ("sleep", "appetite")}
     assert "wake at four" not in prompts["depressed_mood",]
-    assert not any("canal" in prompt for prompt in prompts.values())
+    assert "canal" not in prompts["sleep", "appetite"]
 
 
 def sleep_becomes(value):
@@ -172,7 +172,7 @@ def test_an_audit_finding_leads_to_a_recorded_score_change():
 def test_findings_for_one_owner_are_merged_and_there_is_never_a_second_round():
     def doubts_everything(call, reply):
         for checks in reply.values():
-            checks.update(dict.fromkeys(checks, finding(issue="Revise, then audit again.")))
+            checks.update(dict.fromkeys(checks.keys() - {"reasoning"}, finding(issue="Revise, then audit again.")))
 
     model = ScriptedEngine(auditor=doubts_everything)
     trace = model.assess()

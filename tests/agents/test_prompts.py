@@ -75,5 +75,5 @@ def test_a_hash_follows_a_drafts_fields_and_not_its_module(monkeypatch):
     before = hima_dspy.build_program().grounder.prompt_hash()
     monkeypatch.setattr(LinkDraft, "__module__", "somewhere.else")
     assert hima_dspy.build_program().grounder.prompt_hash() == before
-    monkeypatch.delitem(LinkDraft.model_fields, "rationale")
+    monkeypatch.setattr(LinkDraft.model_fields["rationale"], "annotation", int)
     assert hima_dspy.build_program().grounder.prompt_hash() != before

@@ -1,7 +1,6 @@
 """What each role of a served model is shown. The scripted model proves plumbing only."""
 
 import json
-import os
 import re
 
 import pytest
@@ -22,7 +21,7 @@ def test_the_auditor_and_the_aggregator_read_every_word_in_one_shared_prefix():
     model = ScriptedEngine()
     model.assess(interview(f"{TRANSCRIPT}Interviewer: More?\nParticipant: {LEAD_IN} it was only two days."))
     audit, reconstruction = (each.system + each.prompt for each in model.calls[-2:])
-    shared = os.path.commonprefix([audit, reconstruction])
+    shared = audit[: next(at for at, pair in enumerate(zip(audit, reconstruction, strict=False)) if len(set(pair)) > 1)]
     assert f"{LEAD_IN} it was only two days." in shared
     assert "By the canal." in shared
 
@@ -64,7 +63,7 @@ def test_grounding_and_specialists_see_the_follow_up_and_cannot_cite_it():
 
 def test_the_audit_can_show_a_specialist_an_exchange_that_it_missed():
     def objects(call, reply):
-        reply["sleep"]["repeated_or_conflicting"] = [finding(["QA005"], issue="They take it back.")]
+        reply["sleep"]["unsupported_score"] = [finding(["QA005"], issue="They take it back.")]
 
     model = ScriptedEngine(auditor=objects)
     model.assess(interview(f"{TRANSCRIPT}Interviewer: More?\nParticipant: It was one night, really."))

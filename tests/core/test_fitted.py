@@ -57,8 +57,3 @@ def test_the_same_model_may_move():
     assert fitted().check_model(EMBEDDED.model_copy(update={"name": "/models/small"}), "It") == []
     (warning,) = fitted().check_model(EMBEDDED.model_copy(update={"name": "/m", "build": "abc-cuda-bfloat16"}), "It")
     assert "abc-cuda-bfloat16" in warning
-
-
-def test_changed_and_missing_roles_are_named():
-    with pytest.raises(UsageError, match="differ in: auditor, grounding"):
-        fitted().check_prompts({"grounding": "other"}, "It")

@@ -12,9 +12,9 @@ from hima_dspy import InputError, UsageError
 from hima_dspy.agents.prompts import load_prompts
 from hima_dspy.cli.main import main
 from hima_dspy.core.fitted import Seen
-from hima_dspy.evaluation.calibrated import harms
 from hima_dspy.evaluation.outcomes import Outcome, Run, Spread
-from hima_dspy.evaluation.spread import measure_spread
+from hima_dspy.evaluation.results.calibrated import harms
+from hima_dspy.evaluation.statistics.uncertainty import measure_spread
 from tests.support.cohort import QUESTION, cohort, grader, grading, said
 from tests.support.files import write
 from tests.support.scripted import TRANSCRIPT, interview
@@ -257,20 +257,6 @@ def test_an_optimized_variants_people_count_as_seen(site, calibrate, evaluate, e
     summary = calibrate(train_only=True)
     assert "fitted on 1 of the calibrator's 16 people" in " ".join(summary["warnings"])
     assert "test0" in [each.id for each in hima_dspy.load_calibrator("fit.json").stored.fitted.people]
-
-
-def test_a_calibrator_of_an_earlier_edition_brings_its_prompts(calibrate, evaluate, engine, caplog):
-    model = engine.lm(MODEL)
-    calibrate(traces=(), model=model, prompts="edition-1", train_only=True)
-    fitted = hima_dspy.load_calibrator("fit.json").stored.fitted
-    result = hima_dspy.assess(interview(), model=model, calibrator="fit.json")
-    assert result.trace.provenance.prompt_hashes == fitted.prompt_hashes
-    assert "fitted on edition 1" in caplog.text
-    study = evaluate(calibrator="fit.json")
-    assert [run["name"] for run in study["runs"]] == ["hima", "hima+calibrated"]
-    assert "fitted on edition 1" in " ".join(study["notes"])
-    both = evaluate(calibrator="fit.json", prompts="default,edition-1")
-    assert [run["name"] for run in both["runs"]] == ["hima", "hima+edition-1", "hima+edition-1+calibrated"]
 
 
 def test_assess_keeps_raw_fields_the_trace_and_risk_flags(site, server):

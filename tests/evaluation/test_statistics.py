@@ -8,9 +8,17 @@ from scipy import stats
 
 from hima_dspy.core.phq8 import Item
 from hima_dspy.evaluation.experiments import load_experiment
-from hima_dspy.evaluation.metrics import METRICS, arrays, confusion, intervals, measure, measure_items, measure_many
 from hima_dspy.evaluation.outcomes import Outcome
-from hima_dspy.evaluation.significance import p_values
+from hima_dspy.evaluation.statistics.metrics import (
+    METRICS,
+    arrays,
+    confusion,
+    intervals,
+    measure,
+    measure_items,
+    measure_many,
+)
+from hima_dspy.evaluation.statistics.significance import p_values
 
 SCREENING = ("accuracy", "kappa", "f1_control", "f1_depressed", "macro_f1")
 # By table and row: tp, fp, fn, tn.

@@ -99,7 +99,7 @@ def test_only_the_aggregator_infers_and_it_rests_on_a_reported_symptom():
     assert (fatigue.score, fatigue.status, fatigue.evidence[0].quote.text) == (1, "inferred", "I wake at four.")
 
 
-@pytest.mark.parametrize(("prompts", "inferred"), [("default", 1), ("edition-1", 3)])
+@pytest.mark.parametrize(("prompts", "inferred"), [("default", 1), ("uncapped", 3)])
 def test_an_inferred_score_is_never_above_the_highest_reported_one(prompts, inferred):
     rules = [("any sign of depression", 0.9), ("how many days", [0, 0, 0, 1]), (ANY_SCORE, [0, 1, 0, 0])]
     trace = hima_dspy.assess(interview(SLEEP), model=ScriptedReader(*FINDS_SLEEP, *rules), prompts=prompts, cache=False)
@@ -112,7 +112,7 @@ def inferred_scores(*rules, signs=1.0, prompts="default"):
     return {str(item): result.score for item, result in trace.items.items() if item != "sleep"}
 
 
-@pytest.mark.parametrize(("prompts", "sums"), [("default", [10, 11]), ("edition-2", [7, 14])])
+@pytest.mark.parametrize(("prompts", "sums"), [("default", [10, 11]), ("unpooled", [7, 14])])
 def test_inferred_items_near_a_boundary_do_not_all_tip_at_once(prompts, sums):
     just_under, just_over = [0, 0.52, 0.48, 0], [0, 0.48, 0.52, 0]
     found = [inferred_scores(("how many days", shares), prompts=prompts) for shares in (just_under, just_over)]

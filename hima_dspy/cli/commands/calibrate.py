@@ -50,7 +50,7 @@ from hima_dspy.cli.terminal import (
 @option("--embeddings", "Also try sentence embeddings of the participant's words.", is_flag=True)
 @option("--regressors", "To choose among.  [default: bayesian-ridge,ridge,elastic-net]", metavar="A,B")
 @option("--level", "The share of true totals that an interval should cover.", default=defaults.LEVEL)
-@option("--method", f"The harness, an ablation or a granularity.  [default: {defaults.METHOD}]")
+@option("--method", f"The harness, an ablation or a baseline.  [default: {defaults.METHOD}]")
 @option("--prompts", f"A prompt variant's name or folder.  [default: {defaults.PROMPTS}]")
 @option("--out", "A folder for the calibrator, tables and plots; or FILE.json for the calibrator alone.", type=PATH)
 @option("--no-tracking", "Log nothing to MLflow.", is_flag=True)
@@ -70,12 +70,12 @@ def calibrate(
     **options: Any,
 ) -> None:
     """Fit raw scores to labels, with an interval and a probability. Fits on train, and selects on dev."""
-    from hima_dspy.evaluation import calibrating
-    from hima_dspy.evaluation.calibration_results import calibration_tables
+    from hima_dspy.evaluation.calibrate import api
+    from hima_dspy.evaluation.calibrate.results import calibration_tables
 
     route_logs()
     with reporting_errors(), study_progress() as progress:
-        summary = calibrating.calibrate(
+        summary = api.calibrate(
             dataset,
             features=features or (),
             regressors=regressors or (),

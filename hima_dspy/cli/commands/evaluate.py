@@ -11,9 +11,9 @@ import click
 from hima_dspy import defaults
 from hima_dspy.cli.options import (
     FOLDER,
-    calibrator,
     dataset,
     gold_rule,
+    is_given,
     model_options,
     option,
     recovery_options,
@@ -35,7 +35,7 @@ if TYPE_CHECKING:
 
 _ESTIMATE_NOTE = (
     "From the least to the most that the model could find; real runs usually lie near the lower end. Tokens are "
-    "estimated from characters. Calls already in the cache are included."
+    "estimated from characters. Calls already in the cache are included; a run shares some with those above it."
 )
 
 
@@ -48,7 +48,12 @@ _ESTIMATE_NOTE = (
 @option("--interviewer", "Rerun with the interviewer's words hidden, or alone.", metavar="hidden,alone")
 @option("--reference", "The run to test against.  [default: zero-shot, or the first]", metavar="NAME")
 @option("--subgroups", "Columns to report by.  [default: those with a few large groups]", metavar="A,B")
-@calibrator
+@option(
+    "--calibrator", "Also give calibrated results. Repeat it, with one for each method.", metavar="REF", multiple=True
+)
+@option(
+    "--repeats", "Served: run each N times, with seeds that count up.", metavar="N", type=click.IntRange(1), default=1
+)
 @option("--optimize", "First optimize the prompts on train: bootstrap, mipro or gepa.", metavar="NAME")
 @option("--roles", "With --optimize: the roles to optimize.  [default: all]", metavar="A,B")
 @option("--budget", "With --optimize: the most interviews to score on train.", type=click.IntRange(1))
@@ -56,35 +61,35 @@ _ESTIMATE_NOTE = (
 @option("--shard", "Score part I of N, counted from 1. The last to finish merges them.", metavar="I/N")
 @option("--merge", "Merge the shards in --out, or name the missing ones. No model is used.", is_flag=True)
 @option("--dry-run", "Count calls and tokens, and run no language model.", is_flag=True)
-@option("--out", "Write predictions, tables and plots.", metavar="DIR", type=FOLDER)
+@option("--out", "Write predictions, tables, plots and study.html, which quotes people.", metavar="DIR", type=FOLDER)
 @option("--save-traces", "Also write each trace, which holds the transcript, under --out.", is_flag=True)
+@option("--save-calls", "Also write each role's prompt and reply under --out, for 'show'.", is_flag=True)
 @option("--log-text", "Put the cited quotes in MLflow's traces.", is_flag=True)
 @option("--no-tracking", "Log nothing to MLflow.", is_flag=True)
 @option("--json", "Print one JSON object.", is_flag=True)
-@model_options
+@partial(model_options, several=True)
 @gold_rule
 @recovery_options
 @sound_options
 def evaluate(dataset: Path, **options: Any) -> None:
     """Run methods over a labelled split, measure them, and log to MLflow."""
     if options["experiment"]:
-        # A variable or hima.toml is often meant for another command, so only a flag outranks the experiment.
-        source = click.get_current_context().get_parameter_source
         designed = ("split", "method", "prompts", "interviewer", "reference")
-        options |= {name: None for name in designed if source(name) != click.core.ParameterSource.COMMANDLINE}
+        options |= {name: None for name in designed if not is_given(name)}
     _evaluate(dataset, **options)
 
 
 @click.command()
 @click.argument("runs", metavar="RUN_OR_CSV...", nargs=-1, required=True)
+@option("--reference", "The run to test against.  [default: the first]", metavar="NAME")
 @option("--export", "Write the tables and plots.", metavar="DIR", type=FOLDER)
 @option("--json", "Print one JSON object.", is_flag=True)
-def compare(runs: tuple[str, ...], json: bool, export: Path | None) -> None:
+def compare(runs: tuple[str, ...], json: bool, export: Path | None, reference: str | None) -> None:
     """Measure prediction files, --out folders or MLflow runs, and test each against the first."""
     from hima_dspy.evaluation import api
 
     with reporting_errors():
-        summary = api.compare(runs, out=export)
+        summary = api.compare(runs, reference=reference if is_given("reference") else None, out=export)
     _show(summary, json)
     sys.exit(1 if summary["errors"] else 0)
 
@@ -126,6 +131,8 @@ def _evaluate(
         _show_estimate(summary, json)
         sys.exit(1 if summary["failures"] else 0)
     _show(summary, json)
+    if options["out"] and "shard" not in summary:
+        note(f"To see who differs between runs, and why, open study.html in {options['out']}.")
     note_flags_and_run([person for each in summary["runs"] for person in each["risk_flagged"]], summary["mlflow"])
     sys.exit(1 if summary["errors"] or any(each["failed"] for each in summary["runs"]) else 0)
 
@@ -156,10 +163,10 @@ def _show_estimate(summary: "Summary", json: bool) -> None:
         print_json(summary)
     else:
         rows = [
-            [run["name"], *(span(run[key]) for key in ("calls", "tokens_read", "tokens_written"))]
+            [run["name"], *(span(run[key]) for key in ("calls", "new_calls", "tokens_read", "tokens_written"))]
             for run in summary["runs"]
         ]
-        header = ["Run", "Calls", "Tokens read", "Tokens written"]
+        header = ["Run", "Calls", "Not shared", "Tokens read", "Tokens written"]
         draw(Table(f"Estimate for {summary['n']} people", header, rows, _ESTIMATE_NOTE))
     for message in [*summary["notes"], *(f"Error: {each['error']}" for each in summary["failures"])]:
         note(message)

@@ -1,6 +1,7 @@
 """The `optimize` command."""
 
 import sys
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -52,7 +53,7 @@ _COLUMNS = ("mae", "rmse", "pearson_r", "auc", "sensitivity", "specificity")
 @option("--log-text", "Put the variant's text, and quotes from dev, in MLflow.", is_flag=True)
 @option("--no-tracking", "Log nothing to MLflow.", is_flag=True)
 @option("--json", "Print one JSON object.", is_flag=True)
-@model_options
+@partial(model_options, seeded=False)
 @recovery_options
 @sound_options
 def optimize(

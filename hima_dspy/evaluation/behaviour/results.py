@@ -8,7 +8,7 @@ from hima_dspy.core.frozen import Frozen
 TARGETS = {"overall": 0.95, "lowest_category": 0.7, "risk_flagged": 0.95}
 
 
-class Result(Frozen):
+class CaseResult(Frozen):
     name: str
     category: str
     held_out: bool
@@ -23,7 +23,7 @@ class Result(Frozen):
         return not (self.misses or self.error)
 
 
-def rates_by_part(results: Sequence[Result]) -> dict[str, dict[str, Any]]:
+def rates_by_part(results: Sequence[CaseResult]) -> dict[str, dict[str, Any]]:
     parts = {
         "tuning": [each for each in results if not each.held_out],
         "held_out": [each for each in results if each.held_out],
@@ -44,7 +44,7 @@ def against_targets(rates: dict[str, Any]) -> dict[str, dict[str, Any]]:
     }
 
 
-def _rates(results: Sequence[Result]) -> dict[str, Any]:
+def _rates(results: Sequence[CaseResult]) -> dict[str, Any]:
     return {
         "overall": _share(each.passed for each in results),
         "risk_flagged": _share(each.flagged for each in results if each.states_risk),

@@ -3,26 +3,21 @@
 from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, Unpack
 
 from hima_dspy import defaults
 from hima_dspy.core.errors import HimaError, UsageError
 from hima_dspy.core.method import BASELINES, Method
-from hima_dspy.core.phq8 import GoldRule
-from hima_dspy.core.sound import SoundUse
-from hima_dspy.evaluation.api import call_cache, evaluate, listed
+from hima_dspy.evaluation.api import evaluate
 from hima_dspy.evaluation.optimization import limits
+from hima_dspy.evaluation.results.returned import Result
+from hima_dspy.evaluation.setup import Setup, StudyKeywords, as_list
 from hima_dspy.ingest.datasets.splits import split_name
 
-if TYPE_CHECKING:
-    from hima_dspy.evaluation.study import Progress
-
 DEV = "dev"
-_READING = ("gold_rule", "inventory", "embedder", "sound", "whisper_model", "rttm", "corrections", "dam")
-_SHARED_WITH_EVALUATE = (*_READING, "cache", "progress", "model")
 
 
-def optimize(
+def optimize(  # type: ignore[misc]  # Its seed is the search's, and not the model's.
     dataset: str | Path,
     *,
     optimizer: Any = limits.OPTIMIZER,
@@ -41,23 +36,10 @@ def optimize(
     seed: int = 0,
     out: str | Path | None = None,
     overwrite: bool = False,
-    gold_rule: GoldRule = "total",
-    inventory: str | Path | None = None,
-    embedder: str | Path = defaults.EMBEDDER,
-    sound: SoundUse = "auto",
-    whisper_model: str | Path = defaults.WHISPER,
-    rttm: str | Path | None = None,
-    corrections: str | Path | None = None,
-    dam: str | Path | None = None,
-    model: Any = defaults.MODEL,
     proposer_model: Any = None,
     proposer_api_base: str | Sequence[str] = (),
-    cache: bool | str | Path = True,
-    track: bool = True,
-    log_text: bool = False,
-    progress: "Progress | None" = None,
-    **model_options: Any,
-) -> dict[str, Any]:
+    **options: Unpack[StudyKeywords],
+) -> Result:
     """Optimize prompts on the train split, write them as a variant, and return what `optimize --json` prints.
 
     `optimizer` is bootstrap, mipro or gepa; or any DSPy optimizer, made with `phq8_metric`; or a function of `student`,
@@ -66,6 +48,7 @@ def optimize(
     """
     from hima_dspy.agents.program import HimaProgram
     from hima_dspy.agents.tuning import READOUTS
+    from hima_dspy.agents.variants import TEMPLATE_FILES
     from hima_dspy.evaluation.dry_run import check_runs
     from hima_dspy.evaluation.optimization.budget import Budget
     from hima_dspy.evaluation.optimization.choice import choose_optimizer, choose_roles
@@ -74,19 +57,18 @@ def optimize(
     from hima_dspy.evaluation.optimization.people import TRAIN, check_apart, examples_of, validation_size
     from hima_dspy.evaluation.optimization.readouts import ReadoutJob
     from hima_dspy.evaluation.optimization.report import before_and_after, conclude
-    from hima_dspy.evaluation.optimization.variant import Destination, base_files
+    from hima_dspy.evaluation.optimization.variant import Destination
     from hima_dspy.evaluation.planning import plan_runs
     from hima_dspy.evaluation.preparing import read_study
-    from hima_dspy.evaluation.publishing import open_store
-    from hima_dspy.evaluation.subjects import same_people
+    from hima_dspy.evaluation.subjects import check_split_by_person, same_people
     from hima_dspy.ingest.datasets.loading import load_dataset
     from hima_dspy.models.adapter import HimaAdapter
-    from hima_dspy.reading import interview_reader
 
     if readouts and (optimizer != limits.OPTIMIZER or roles or minutes or validation or proposer_model):
         raise UsageError(
             "--readouts changes no prompt, so it takes no --optimizer, --roles, --minutes, --validation or proposer."
         )
+    setup = Setup.of(options, has_proposer=isinstance(proposer_model, str | Path))
     choice = choose_optimizer(optimizer)
     counts = {"budget": budget, "validation": validation, "train-limit": train_limit, "dev-limit": dev_limit}
     _check_at_least(1, counts | {"demos": demos if choice.name == "bootstrap" else None})
@@ -98,14 +80,14 @@ def optimize(
     if not planned.harness:
         raise UsageError(f"{method} is a baseline. Only the harness and its ablations can be optimized.")
     notes: list[str] = []
-    check_runs([planned], notes)
-    chosen = choose_roles(HimaProgram(planned.harness, planned.prompts, HimaAdapter()), listed(roles))
+    check_runs([planned], notes, setup.model)
+    chosen = choose_roles(HimaProgram(planned.harness, planned.prompts, HimaAdapter()), as_list(roles))
     if not choice.proposes and (proposer_model is not None or proposer_api_base):
         notes.append(f"{choice.name} takes no proposer, so that model was not used.")
         proposer_model, proposer_api_base = None, ()
 
-    progress = progress or (lambda _stage, _done, _steps, _attempt: None)
-    data = load_dataset(Path(dataset), gold_rule=gold_rule)
+    progress = setup.progress
+    data = load_dataset(Path(dataset), gold_rule=setup.gold_rule)
     for split, remedy in [
         (TRAIN, "An optimizer learns from that alone"),
         *[(DEV, "Add one, or pass --no-dev")] * dev,
@@ -113,10 +95,8 @@ def optimize(
         if split not in data.splits:
             raise UsageError(f"The data set has no {split} split, only: {', '.join(data.splits)}. {remedy}.")
     destination = Destination.checked(out, READOUTS if readouts else choice.name, planned.prompts.name, overwrite)
-    reading: dict[str, Any] = {"inventory": inventory, "embedder": embedder, "sound": sound, "cache": cache}
-    reading |= {"whisper_model": whisper_model, "rttm": rttm, "corrections": corrections, "dam": dam}
-    reader = interview_reader(**reading, device=model_options.get("device", "auto"))
-    read = partial(read_study, Path(dataset), data, [planned], subgroups=(), reader=reader, progress=progress)
+    check_split_by_person(data, [TRAIN])
+    read = partial(read_study, Path(dataset), data, [planned], setup=setup, subgroups=())
     train = read(TRAIN, limit=train_limit)
     notes += [f"On train: {note}" for note in train.notes]
     examples, earlier = examples_of(train, notes), planned.prompts.fitted
@@ -124,7 +104,7 @@ def optimize(
     if dev:
         check_apart(seen, read(DEV, limit=dev_limit))
     shared: dict[str, Any] = {
-        "base_files": base_files(prompts),
+        "base_files": {name: text for name, text in planned.prompts.files.items() if name in TEMPLATE_FILES},
         "person_of": same_people(train.seen, data),
         "seen": seen,
         "dataset": {**train.dataset, "people": len(examples), "unreadable": len(train.subjects) - len(examples)},
@@ -147,30 +127,18 @@ def optimize(
             **shared,
         )
     )
-    progress(f"Loading {model}" if isinstance(model, str | Path) else "Starting", 0, 0, None)
-    lm, proposer = load_models(model, proposer_model, proposer_api_base, model_options)
-    if track:
-        # A wrong address should cost seconds, not the search.
-        open_store()
+    lm, proposer = load_models(setup, proposer_model, proposer_api_base)
+    setup.open_store()
     if isinstance(job, ReadoutJob):
         summary = job.carry_out(lm, progress)
     else:
-        summary = job.carry_out(lm, proposer, call_cache(cache), progress)
+        summary = job.carry_out(lm, proposer, setup.calls(), progress)
     progress(f"Wrote {summary['variant']}", 0, 0, None)
     if dev:
         try:
+            variants: list[str | Path] = [prompts, Path(summary["variant"])]
             evaluation = evaluate(
-                dataset,
-                split=DEV,
-                methods=[method],
-                prompts=[prompts, Path(summary["variant"])],
-                limit=dev_limit,
-                gold_rule=gold_rule,
-                model=lm,
-                track=track,
-                log_text=log_text,
-                progress=progress,
-                **reading,
+                dataset, split=DEV, methods=[method], prompts=variants, limit=dev_limit, **setup.with_loaded(lm)
             )
         except HimaError as error:
             summary["errors"].append(f"The variant is written, but could not be evaluated on dev. {error}")
@@ -179,8 +147,10 @@ def optimize(
             summary["notes"] += [f"On dev: {note}" for note in evaluation["notes"]]
             summary["risk_flagged"] += sorted({person for run in evaluation["runs"] for person in run["risk_flagged"]})
             summary["errors"] += evaluation["errors"]
-    conclude(summary, track=track, log_text=log_text)
-    return summary
+    conclude(summary, track=setup.track, log_text=setup.log_text)
+    return Result(
+        summary, [{"prompts": when, **summary["dev"][when]} for when in ("before", "after") if summary["dev"]]
+    )
 
 
 def evaluate_optimized(
@@ -194,8 +164,6 @@ def evaluate_optimized(
     from hima_dspy.evaluation.optimization.people import TRAIN
     from hima_dspy.evaluation.optimization.report import before_and_after, conclude
     from hima_dspy.evaluation.planning import plan_runs
-    from hima_dspy.evaluation.publishing import open_store
-    from hima_dspy.models.options import ModelOptions
 
     for name in ("dry_run", "shard", "merge", "experiment", "calibrator"):
         if options.get(name):
@@ -205,20 +173,22 @@ def evaluate_optimized(
             )
     if split_name(options.get("split") or TRAIN) == TRAIN:
         raise UsageError("--optimize learns from the train split, so choose another --split to evaluate on.")
-    base, *others = listed(options.get("prompts") or defaults.PROMPTS)
-    methods = listed(options.get("methods") or defaults.METHOD)
+    base, *others = as_list(options.get("prompts") or defaults.PROMPTS)
+    methods = as_list(options.get("methods") or defaults.METHOD)
     harnesses = [each for each in methods if each not in BASELINES]
     if others or len(harnesses) != 1:
         raise UsageError("--optimize needs one --prompts to start from, and one --method that is not a baseline.")
     # Mistakes in the evaluation's options should not wait for the search.
     evaluate(dataset, **{**options, "dry_run": True, "limit": 1})
     own = dict(optimizer) if isinstance(optimizer, Mapping) else {"optimizer": optimizer}
-    model_options = {name: options.pop(name) for name in ModelOptions.model_fields if name in options}
+    setup = Setup.of(
+        {name: options.pop(name) for name in StudyKeywords.__annotations__ if name in options}, has_proposer=True
+    )
     proposer = own.pop("proposer_model", None), own.pop("proposer_api_base", ())
-    options["model"], proposer_lm = load_models(options.get("model", defaults.MODEL), *proposer, model_options)
-    if track := options.get("track", True):
-        open_store()
-    own |= {name: options[name] for name in _SHARED_WITH_EVALUATE if name in options}
+    lm, proposer_lm = load_models(setup, *proposer)
+    setup.open_store()
+    options |= setup.with_loaded(lm)
+    own |= setup.with_loaded(lm)
     own |= {} if budget is None else {"budget": budget}
     own |= {"proposer_model": None if proposer[0] is None else proposer_lm, "dev": False, "track": False}
     summary = optimize(dataset, **{**own, "method": harnesses[0], "prompts": base})
@@ -228,14 +198,12 @@ def evaluate_optimized(
     evaluation = evaluate(dataset, **{**options, "prompts": variants, "reference": reference})
     if evaluation["reference"] == before:
         summary["dev"] = before_and_after(evaluation, before, after)
-    conclude(summary, track=track, log_text=options.get("log_text", False))
+    conclude(summary, track=setup.track, log_text=setup.log_text)
     written = f"The variant {summary['variant']} may quote participants. Keep it as private as their interviews."
-    return {
-        **evaluation,
-        "notes": [*evaluation["notes"], *summary["notes"], summary["conclusion"], written],
-        "errors": [*evaluation["errors"], *summary["errors"]],
-        "optimization": summary,
-    }
+    evaluation["notes"] += [*summary["notes"], summary["conclusion"], written]
+    evaluation["errors"] += summary["errors"]
+    evaluation["optimization"] = summary
+    return evaluation
 
 
 def _check_at_least(least: int, counts: Mapping[str, int | None]) -> None:

@@ -20,7 +20,7 @@ from hima_dspy.evaluation.optimization.report import FORMAT_VERSION, search_figu
 from hima_dspy.evaluation.optimization.search import Search, run_search
 from hima_dspy.evaluation.optimization.student import BudgetedAdapter, Student, Trials
 from hima_dspy.evaluation.optimization.variant import Destination, variant_files
-from hima_dspy.evaluation.study import Progress
+from hima_dspy.evaluation.setup import StudyProgress
 from hima_dspy.running.cache import CallCache
 
 
@@ -44,7 +44,7 @@ class Job:
     destination: Destination
     notes: list[str]
 
-    def carry_out(self, lm: Any, proposer_lm: Any, calls: CallCache, progress: Progress) -> dict[str, Any]:
+    def carry_out(self, lm: Any, proposer_lm: Any, calls: CallCache, progress: StudyProgress) -> dict[str, Any]:
         """Writes the variant, and returns the summary as far as train can fill it."""
         budget, adapter = self.budget, BudgetedAdapter(calls, self.budget)
         model, notes = adapter.describe(lm), list(self.notes)

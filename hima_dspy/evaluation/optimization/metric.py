@@ -54,7 +54,7 @@ def _is_exemplary(example: Any, prediction: Any) -> bool:
         and (prediction.total >= CUT_OFF) == (example.gold_total >= CUT_OFF)
         and max(_item_errors(example, prediction), default=0) <= DEMO_ITEM_ERROR
         # A demonstration would teach whatever code had to refuse.
-        and not prediction.trace.rejections
+        and not (prediction.get("trace") and prediction.trace.rejections)
     )
 
 
@@ -63,4 +63,5 @@ def _is_scored(prediction: Any) -> bool:
 
 
 def _item_errors(example: Any, prediction: Any) -> list[int]:
-    return [abs(prediction.scores[item] - score) for item, score in example.gold_items.items()]
+    scores = getattr(prediction, "scores", {})
+    return [abs(scores[item] - score) for item, score in example.gold_items.items() if item in scores]

@@ -5,25 +5,20 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from hima_dspy.api import load_model
 from hima_dspy.core.errors import UsageError
+from hima_dspy.evaluation.setup import Setup
 from hima_dspy.models.loading import load_lm
 from hima_dspy.models.options import ModelOptions
 
 
-def load_models(
-    model: Any, proposer: Any, proposer_api_base: str | Sequence[str], options: Mapping[str, Any]
-) -> tuple[Any, Any]:
+def load_models(setup: Setup, proposer: Any, proposer_api_base: str | Sequence[str]) -> tuple[Any, Any]:
     """The proposer first, so that a refused address does not cost the loading of an embedded model."""
-    is_name, names_proposer = isinstance(model, str | Path), isinstance(proposer, str | Path)
-    if proposer_api_base and not names_proposer:
+    if isinstance(proposer, str | Path):
+        is_same = setup.model.is_name and str(proposer) == setup.model.name and not proposer_api_base
+        proposer = None if is_same else _load_proposer(str(proposer), proposer_api_base, setup.model_options)
+    elif proposer_api_base:
         raise UsageError("--proposer-api-base needs the name of a --proposer-model.")
-    if not is_name and (unused := [name for name in options if name == "api_base" or not names_proposer]):
-        raise UsageError(f"{unused[0]} goes with a model's name, not with a loaded model.")
-    if names_proposer:
-        is_same = is_name and str(proposer) == str(model) and not proposer_api_base
-        proposer = None if is_same else _load_proposer(str(proposer), proposer_api_base, options)
-    lm = _uncached(load_model(model, **options) if is_name else model)
+    lm = _uncached(setup.model.load(setup.progress))
     return lm, lm if proposer is None else _uncached(proposer)
 
 

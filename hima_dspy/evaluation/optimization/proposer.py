@@ -11,7 +11,7 @@ from typing import Any
 from dspy.propose.grounded_proposer import TIPS
 from dspy.utils.exceptions import LMError
 
-from hima_dspy.core.errors import HimaError, ModelError, OutageError
+from hima_dspy.core.errors import HimaError, ModelError, OutageError, ServerError
 from hima_dspy.core.frozen import fingerprint
 from hima_dspy.core.text import ends_sentence, words
 from hima_dspy.evaluation.optimization.budget import Budget, Halt
@@ -86,7 +86,7 @@ class Proposer:
             # DSPy wraps the embedded model's errors. A server's message is dropped, since it can echo the prompt.
             failure = error.__cause__ if isinstance(error.__cause__, HimaError) else as_failure(error)
             self.failure = str(failure)
-            if isinstance(failure, OutageError):
+            if isinstance(failure, OutageError | ServerError):
                 self._budget.close(ModelError(f"The proposer {self.model.name} failed. {self.failure}"))
                 raise Halt from None
             return ""

@@ -12,7 +12,8 @@ from hima_dspy.core.seam import Answering
 from hima_dspy.evaluation.optimization.report import FORMAT_VERSION
 from hima_dspy.evaluation.optimization.variant import Destination, variant_files
 from hima_dspy.evaluation.planning import Planned
-from hima_dspy.evaluation.study import Progress, Study
+from hima_dspy.evaluation.setup import StudyProgress
+from hima_dspy.evaluation.study import Study
 from hima_dspy.models.adapter import HimaAdapter
 from hima_dspy.models.readouts.heads import heads_for
 from hima_dspy.models.readouts.refitting import LEAST_PEOPLE, Lessons, lessons_of, refit_heads
@@ -36,7 +37,7 @@ class ReadoutJob:
         if (people := len(set(self.person_of.values()))) < LEAST_PEOPLE:
             raise UsageError(f"--readouts needs at least {LEAST_PEOPLE} people in train, and there are {people}.")
 
-    def carry_out(self, lm: Any, progress: Progress) -> dict[str, Any]:
+    def carry_out(self, lm: Any, progress: StudyProgress) -> dict[str, Any]:
         """Writes the variant, and returns the summary as far as train can fill it."""
         base, notes = self.run.prompts, list(self.notes)
         if self.run.describe(lm).reading != "readout" or not (start := heads_for(lm, base.heads)):

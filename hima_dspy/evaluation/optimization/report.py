@@ -10,7 +10,7 @@ from hima_dspy.core.files import write_private
 from hima_dspy.evaluation.optimization.search import Search
 from hima_dspy.evaluation.optimization.student import Candidate
 from hima_dspy.evaluation.optimization.variant import REPORT_FILE
-from hima_dspy.evaluation.significance import SIGNIFICANCE
+from hima_dspy.evaluation.statistics.significance import SIGNIFICANCE
 
 FORMAT_VERSION = 1
 

@@ -10,7 +10,6 @@ from contextvars import copy_context
 from dataclasses import dataclass
 from functools import partialmethod
 from typing import Any
-from unittest.mock import patch
 
 import dspy
 import tqdm  # type: ignore[import-untyped]
@@ -73,11 +72,14 @@ def _silenced() -> Iterator[None]:
     loggers = {logger: logger.level for logger in map(logging.getLogger, ("dspy", "gepa"))}
     for logger in loggers:
         logger.setLevel(logging.CRITICAL + 1)
-    no_bars = patch.object(tqdm.tqdm, "__init__", partialmethod(tqdm.tqdm.__init__, disable=True))
+    # They offer no switch for their bars.
+    with_bars = tqdm.tqdm.__init__
+    tqdm.tqdm.__init__ = partialmethod(with_bars, disable=True)
     try:
-        with redirect_stdout(io.StringIO()), no_bars, warnings.catch_warnings():
+        with redirect_stdout(io.StringIO()), warnings.catch_warnings():
             warnings.filterwarnings("ignore", module="dspy|gepa|optuna")
             yield
     finally:
+        tqdm.tqdm.__init__ = with_bars
         for logger, level in loggers.items():
             logger.setLevel(level)

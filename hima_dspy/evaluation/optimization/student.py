@@ -12,7 +12,7 @@ from pydantic_core import to_jsonable_python
 from hima_dspy.agents.program import HimaProgram
 from hima_dspy.agents.role import Role
 from hima_dspy.agents.tuning import TunedRole
-from hima_dspy.core.errors import HimaError, ModelError, OutageError, UsageError, cause_of
+from hima_dspy.core.errors import HimaError, ModelError, UsageError, cause_of
 from hima_dspy.core.frozen import fingerprint
 from hima_dspy.core.interview import Interview
 from hima_dspy.core.seam import complete_demos
@@ -20,10 +20,9 @@ from hima_dspy.core.trace import Trace
 from hima_dspy.evaluation.optimization.budget import Budget, Halt
 from hima_dspy.evaluation.optimization.metric import closeness
 from hima_dspy.running.cache import CallCache
-from hima_dspy.running.calls import CachingAdapter, Ledger, keeping, sampling_settings
+from hima_dspy.running.calls import CachingAdapter, Ledger, sampling_settings
+from hima_dspy.running.loop import Loop
 
-# After this many failures in a row that no prompt explains, going on would only score good prompts 0.
-MAX_OUTAGES = 3
 # With this many failures and no success, the model cannot run the harness at all.
 MAX_FIRST_FAILURES = 5
 
@@ -61,7 +60,8 @@ class Trials:
         self.failures: dict[tuple[str, ...], str] = {}
         self.risk_flagged: set[str] = set()
         self.has_succeeded = False
-        self.calls_made = self.calls_replayed = self._outages = 0
+        self.calls_made = self.calls_replayed = 0
+        self._loop = Loop()
         self._lock = threading.Lock()
 
     def candidate_of(self, program: HimaProgram) -> Candidate:
@@ -115,35 +115,26 @@ class Trials:
     def _try(self, program: HimaProgram, interview: Interview, key: tuple[str, ...]) -> Any:
         ledger = Ledger(interview.id)
         try:
-            with keeping(ledger):
-                prediction = program(interview=interview)
+            scored = self._loop.score(program, interview, ledger)
         except UsageError as error:
             self.budget.close(error)
             raise Halt from None
-        except Exception as error:
-            if isinstance(error, ModelError) and error.risk_flags:
-                self.risk_flagged.add(interview.id)
-            self._note_failure(key, error)
-            return dspy.Prediction(error=self.failures[key])
         finally:
             with self._lock:
                 self.calls_replayed += sum(call.is_replayed for call in ledger.calls)
                 self.calls_made += sum(not call.is_replayed for call in ledger.calls)
-        self.has_succeeded = True
-        if prediction.trace.risk_flags:
+        if scored.risk_flags or (scored.prediction is not None and scored.prediction.trace.risk_flags):
             self.risk_flagged.add(interview.id)
-        if not all(call.is_replayed for call in ledger.calls):
-            self._outages = 0
-        return prediction
-
-    def _note_failure(self, key: tuple[str, ...], error: Exception) -> None:
+        if not scored.error:
+            self.has_succeeded = True
+            return scored.prediction
         with self._lock:
-            cause = self.failures[key] = cause_of(error)
-            self._outages = self._outages + 1 if isinstance(error, OutageError) else 0
-            if self._outages >= MAX_OUTAGES:
-                self.budget.close(ModelError(f"{cause} Then run the same command, which resumes from the cache."))
+            self.failures[key] = cause_of(scored.error)
+            if self._loop.outage:
+                self.budget.close(self._loop.outage)
             elif not self.has_succeeded and len(self.failures) >= MAX_FIRST_FAILURES:
                 self.budget.close(self.nobody_scored())
+        return dspy.Prediction(error=self.failures[key])
 
     def nobody_scored(self) -> HimaError:
         first = next(iter(self.failures.values()))

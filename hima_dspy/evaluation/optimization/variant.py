@@ -13,7 +13,7 @@ from typing import Self
 from hima_dspy import defaults
 from hima_dspy.agents.prompts import readable_yaml
 from hima_dspy.agents.tuning import HEADS_FILE, TUNING_FILE, Tuning
-from hima_dspy.agents.variants import TEMPLATE_FILES, variant_folder
+from hima_dspy.agents.variants import TEMPLATE_FILES
 from hima_dspy.core.errors import HimaError, UsageError
 from hima_dspy.core.files import write_private
 from hima_dspy.storage.places import claim_results
@@ -22,12 +22,6 @@ FOLDER = Path("optimized")
 REPORT_FILE = "optimization.json"
 NOTICE = "# SENSITIVE: this may quote participants. Share it only as you would share their interviews.\n"
 _OWN_FILES = {*TEMPLATE_FILES, TUNING_FILE, HEADS_FILE, REPORT_FILE, ".gitignore"}
-
-
-def base_files(base: str | Path) -> dict[str, bytes]:
-    """The default's are left out, since every variant lies on top of them."""
-    found = [] if base == defaults.PROMPTS else variant_folder(base).iterdir()
-    return {file.name: file.read_bytes() for file in found if file.name in TEMPLATE_FILES}
 
 
 def variant_files(base: Mapping[str, bytes], tuning: Tuning) -> dict[str, bytes]:

@@ -1,19 +1,21 @@
 """Runs side by side: every figure that `evaluate` and `compare` report, as plain data."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from statistics import fmean
 from typing import Any
 
 from hima_dspy.evaluation.experiments import Experiment
-from hima_dspy.evaluation.metrics import METRICS, confusion, intervals, measure, measure_items
 from hima_dspy.evaluation.outcomes import Outcome, Run, paired
-from hima_dspy.evaluation.significance import TESTED, p_values
-from hima_dspy.evaluation.spread import measure_spread
+from hima_dspy.evaluation.results.calibrated import SUFFIX
+from hima_dspy.evaluation.statistics.metrics import METRICS, confusion, intervals, measure, measure_items, people_of
+from hima_dspy.evaluation.statistics.significance import adjust, differences, p_values
+from hima_dspy.evaluation.statistics.uncertainty import measure_spread
 
 FORMAT_VERSION = 1
+SUMMARY_FILE = "results.json"
 TRAIN_SPLIT = "the train split"
 FLOOR = "guess the mean"
 
@@ -40,9 +42,10 @@ class Comparison:
             "columns": list(self.experiment.columns if self.experiment else METRICS),
             "dataset": dict(self.dataset),
             "reference": self.reference.name,
+            "tests": "one-tailed" if self.experiment else "two-sided",
             **self._figures,
             "paper": paper.model_dump(mode="json") if paper else None,
-            "notes": self.notes,
+            "notes": list(dict.fromkeys([*self.notes, *self._cautions()])),
             "errors": self.errors,
             "mlflow": self.mlflow,
         }
@@ -53,11 +56,21 @@ class Comparison:
 
     @cached_property
     def _figures(self) -> dict[str, Any]:
-        return {"runs": [self._run(run) for run in self.runs], "floor": self._floor()}
+        runs = [self._run(run) for run in self.runs]
+        for is_floor in (False, True):
+            adjust(
+                [
+                    each["metrics"]
+                    for run in runs
+                    for each in run["differences"]
+                    if (each["against"] == FLOOR) == is_floor
+                ]
+            )
+        return {"runs": runs, "floor": self._floor()}
 
     def _run(self, run: Run) -> dict[str, Any]:
-        own, theirs = paired(run, self.reference)
-        is_reference = run is self.reference
+        against = self._like(run, self.reference)
+        own, theirs = paired(run, against) if against else ([], [])
         return {
             "name": run.name,
             "n": len(run.scored),
@@ -69,8 +82,13 @@ class Comparison:
             "metrics": measure(run.scored),
             "intervals": intervals(run.scored),
             "confusion": confusion(run.scored),
-            "p_values": dict.fromkeys(TESTED) if is_reference else p_values(own, theirs),
-            "paired": None if is_reference else {"n": len(own), "metrics": measure(own), "reference": measure(theirs)},
+            "p_values": p_values(own, theirs),
+            "paired": against
+            and {"against": against.name, "n": len(own), "metrics": measure(own), "reference": measure(theirs)},
+            "differences": [] if run.repeat_of else self._differences(run),
+            "base": run.base,
+            "repeat_of": run.repeat_of,
+            "audit": run.audit,
             "items": measure_items(run.scored),
             "uncertainty": measure_spread(run.scored),
             "subgroups": _subgroups(run),
@@ -80,6 +98,58 @@ class Comparison:
             "risk_flagged": [each.id for each in run.outcomes if each.risk_flags],
         }
 
+    def _like(self, run: Run, other: Run | None) -> Run | None:
+        """`other`, calibrated if the run is and raw if it is not. Failing that, a run is tested against its own raw."""
+        if other is None:
+            return None
+        raw = other.name.removesuffix(SUFFIX)
+        names = [raw + SUFFIX, run.name.removesuffix(SUFFIX)] if run.name.endswith(SUFFIX) else [raw]
+        return next((self._by_name[name] for name in names if name in self._by_name and name != run.name), None)
+
+    @cached_property
+    def _by_name(self) -> dict[str, Run]:
+        return {run.name: run for run in self.runs}
+
+    def _differences(self, run: Run) -> list[dict[str, Any]]:
+        likes = (self._like(run, each) for each in (self.reference, self._by_name.get(run.base or "")))
+        guessed = Run(FLOOR, tuple(replace(each, total=self._guess) for each in run.scored))
+        found = []
+        for other in [*{each.name: each for each in likes if each}.values(), guessed]:
+            sides = [[each, *(later for later in self.runs if later.repeat_of == each.name)] for each in (run, other)]
+            if len(sides[1]) not in (1, len(sides[0])):
+                sides = [[run], [other]]
+            both = set.intersection(*({each.id for each in repeat.scored} for side in sides for repeat in side))
+            own, theirs = ([[each for each in repeat.scored if each.id in both] for repeat in side] for side in sides)
+            if both:
+                sizes = {"n": len(both), "people": len(set(people_of(own[0]))), "repeats": len(own)}
+                found.append({"against": other.name, **sizes, "metrics": differences(own, theirs)})
+        return found
+
+    def _cautions(self) -> Iterator[str]:
+        for run in self._figures["runs"]:
+            for each in run["differences"]:
+                if each["against"] == FLOOR and each["metrics"]["mae"]["difference"] >= 0:
+                    yield f"{run['name']} does no better than guessing the mean, in MAE."
+            against = run["paired"] and run["paired"]["against"]
+            if (
+                run["name"].endswith(SUFFIX) != self.reference.name.endswith(SUFFIX)
+                and (against is None or against.removesuffix(SUFFIX) != self.reference.name.removesuffix(SUFFIX))
+                and run["name"] != self.reference.name.removesuffix(SUFFIX)
+            ):
+                yield (
+                    f"{run['name']} is not tested against {self.reference.name}, since only one of them is calibrated. "
+                    "Calibrate both, and give both to --calibrator."
+                )
+
+    @cached_property
+    def _floor_people(self) -> list[Outcome]:
+        return self.reference.scored or next((run.scored for run in self.runs if run.scored), [])
+
+    @cached_property
+    def _guess(self) -> float | None:
+        people = self._floor_people
+        return fmean(each.gold_total for each in people) if self.train_mean is None and people else self.train_mean
+
     def _flips(self, run: Run) -> dict[str, Any] | None:
         if not (original := next((each for each in self.runs if each.name == run.rerun_of), None)):
             return None
@@ -87,8 +157,7 @@ class Comparison:
         return {"against": original.name, "n": len(flips), "share": fmean(flips) if flips else None}
 
     def _floor(self) -> dict[str, Any]:
-        people = self.reference.scored or next((run.scored for run in self.runs if run.scored), [])
-        guess = fmean(each.gold_total for each in people) if self.train_mean is None and people else self.train_mean
+        people, guess = self._floor_people, self._guess
         guessed = [replace(each, total=guess) for each in people]
         return {
             "name": FLOOR,

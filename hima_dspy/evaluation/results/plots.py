@@ -1,23 +1,31 @@
-"""Plots as PNG bytes. They show numbers and names of runs, and no participant's words."""
+"""Plots, to be saved in any format. They show numbers and names of runs, and no participant's words."""
 
 from collections import Counter
+from collections.abc import Mapping, Sequence
 from io import BytesIO
+from itertools import product
+from statistics import fmean
+from typing import Any
 from warnings import catch_warnings
 
+from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from hima_dspy.core.phq8 import CUT_OFF, MAX_TOTAL, Item
-from hima_dspy.evaluation.outcomes import NOT_STATED, Run
+from hima_dspy.evaluation.outcomes import NOT_STATED, Outcome, Run
 from hima_dspy.evaluation.results.tables import HEADINGS, Summary
 
 _BLUE, _GREY = "#2b6cb0", "#718096"
 _COMPARED = {"mae": "lower is better", "pearson_r": "higher is better", "macro_f1": "higher is better"}
 _DOT_AREA = 28
+_BAND = 5
+# Without a date, the same study gives the same bytes.
+_METADATA: dict[str, Any] = {"png": {}, "svg": {"Date": None}, "pdf": {"CreationDate": None}}
 
 
-def run_plots(run: Run, figures: Summary) -> dict[str, bytes]:
-    drawers = {"predicted_against_true": _scatter, "confusion": _confusion}
+def run_plots(run: Run, figures: Summary) -> dict[str, Figure]:
+    drawers = {"predicted_against_true": _scatter, "calibration": _calibration, "confusion": _confusion}
     if figures["items"]:
         drawers["item_error"] = _item_error
     if figures["uncertainty"] and figures["uncertainty"]["reliability"]:
@@ -28,11 +36,11 @@ def run_plots(run: Run, figures: Summary) -> dict[str, bytes]:
         axes = figure.subplots()
         draw(axes, run, figures)
         axes.set_title(f"{run.name} (n = {figures['n']}, {figures['failed']} failed)", parse_math=False, wrap=True)
-        plots[f"{name}.png"] = _png(figure)
+        plots[name] = figure
     return plots
 
 
-def comparison_plots(summary: Summary) -> dict[str, bytes]:
+def comparison_plots(summary: Summary) -> dict[str, Figure]:
     runs = summary["runs"]
     figure = Figure(figsize=(10, 1.6 + 0.4 * len(runs)), layout="constrained")
     panels = figure.subplots(1, len(_COMPARED), sharey=True)
@@ -48,7 +56,7 @@ def comparison_plots(summary: Summary) -> dict[str, bytes]:
     panels[0].set_yticks(range(len(runs)), [f"{run['name']} (n = {run['n']})" for run in runs], parse_math=False)
     panels[0].set_ylim(len(runs) - 0.5, -0.5)
     figure.suptitle("Runs with 95% intervals. The dashed line always guesses the mean.")
-    return {"comparison.png": _png(figure)}
+    return {"comparison": figure}
 
 
 def _scatter(axes: Axes, run: Run, _figures: Summary) -> None:
@@ -62,6 +70,21 @@ def _scatter(axes: Axes, run: Run, _figures: Summary) -> None:
     label = "" if run.label == NOT_STATED else f"{run.label} "
     axes.set_xlabel(f"True {label}total (larger dots are more people)", parse_math=False)
     axes.set(ylabel="Predicted total", xlim=(-1, top), ylim=(-1, top))
+
+
+def _calibration(axes: Axes, run: Run, _figures: Summary) -> None:
+    bands: dict[float, list[Outcome]] = {}
+    for each in run.scored:
+        bands.setdefault((each.total or 0) // _BAND, []).append(each)
+    points = sorted(
+        (fmean(each.total or 0 for each in own), fmean(each.gold_total for each in own), len(own))
+        for own in bands.values()
+    )
+    axes.plot([0, MAX_TOTAL], [0, MAX_TOTAL], color=_GREY, linewidth=1)
+    axes.plot([point[0] for point in points], [point[1] for point in points], "o-", color=_BLUE)
+    for predicted, true, count in points:
+        axes.annotate(f"n = {count}", (predicted, true), (6, -12), textcoords="offset points")
+    axes.set(xlabel=f"Mean predicted total, in bands of {_BAND}", ylabel="Mean true total")
 
 
 def _confusion(axes: Axes, _run: Run, figures: Summary) -> None:
@@ -111,9 +134,14 @@ def _risk_coverage(axes: Axes, _run: Run, figures: Summary) -> None:
     axes.legend()
 
 
-def _png(figure: Figure) -> bytes:
-    content = BytesIO()
-    # A run's name may hold characters that the font lacks.
-    with catch_warnings(action="ignore"):
-        figure.savefig(content, format="png", dpi=110)
-    return content.getvalue()
+def saved(plots: Mapping[str, Figure], formats: Sequence[str] = ("png",), prefix: str = "") -> dict[str, bytes]:
+    files = {}
+    for (name, figure), kind in product(plots.items(), formats):
+        content = BytesIO()
+        # A run's name may hold characters that the font lacks. Journals refuse the Type 3 fonts of the default.
+        with catch_warnings(action="ignore"), rc_context({"svg.hashsalt": "hima", "pdf.fonttype": 42}):
+            figure.savefig(content, format=kind, dpi=150, metadata=_METADATA[kind])
+        # The layout is found once, and kept for the other formats.
+        figure.set_layout_engine("none")
+        files[f"{prefix}{name}.{kind}"] = content.getvalue()
+    return files

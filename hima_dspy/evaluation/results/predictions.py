@@ -1,9 +1,7 @@
 """Prediction files: ours, and anyone's CSV with `id`, `gold_total` and `total`."""
 
-import csv
 import re
 from collections.abc import Sequence
-from io import StringIO
 from typing import get_args
 
 from hima_dspy.core.errors import InputError
@@ -11,7 +9,7 @@ from hima_dspy.core.phq8 import CUT_OFF, MAX_SCORE, MAX_TOTAL, Item
 from hima_dspy.evaluation.outcomes import NOT_STATED, Outcome, Run, Spread
 from hima_dspy.ingest.datasets.records import Questionnaire
 from hima_dspy.ingest.tables import Row, Table, column_key, read_number, read_table
-from hima_dspy.ingest.turn_table import guarded, unguarded
+from hima_dspy.storage.sheets import csv_text, unguarded
 
 SUFFIX = ".predictions.csv"
 FORMAT_VERSION = 1
@@ -43,9 +41,8 @@ def predictions_csv(run: Run, *, with_errors: bool = True) -> str:
     header += ["undecided"] * has_undecided
     has_spread = any(each.spread for each in run.outcomes)
     header += _SPREAD_COLUMNS * has_spread
-    table = StringIO()
-    writer = csv.writer(table, lineterminator="\n")
-    writer.writerow(header)
+    has_people = any(each.person for each in run.outcomes)
+    rows = []
     for each in run.outcomes:
         row: list[object] = [each.id, each.gold_total, each.total, *map(each.items.get, Item)]
         row += [*map(each.gold_items.get, Item), int(each.gold_positive), each.risk_flags]
@@ -55,8 +52,8 @@ def predictions_csv(run: Run, *, with_errors: bool = True) -> str:
         if spread := each.spread:
             row += [spread.level, *(spread.interval or (None, None)), spread.probability, int(spread.is_unfamiliar)]
         row += [None] * (len(header) - len(row))
-        writer.writerow([guarded(cell) if isinstance(cell, str) else cell for cell in row])
-    return table.getvalue()
+        rows.append(row + [each.person] * has_people)
+    return csv_text(header + ["person"] * has_people, rows)
 
 
 def read_predictions(name: str, content: bytes, notes: list[str]) -> Run:
@@ -165,5 +162,6 @@ def _outcome(table: Table, row: Row) -> Outcome | None:
         risk_flags=None if risk_flags is None else int(risk_flags),
         error="The file gives an error, or no total." if total is None else "",
         spread=spread,
+        person=unguarded(row[table.column("person", "subject", "subjectid", "grouprecord")]) or None,
         undecided=bool(undecided) if total is not None and undecided in (0, 1) else None,
     )

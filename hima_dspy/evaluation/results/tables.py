@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from hima_dspy.core.phq8 import CUT_OFF, Item
-from hima_dspy.evaluation.metrics import METRICS, RESAMPLES
-from hima_dspy.evaluation.significance import SIGNIFICANCE, TESTED
+from hima_dspy.evaluation.results.calibrated import SUFFIX
+from hima_dspy.evaluation.statistics.metrics import METRICS, RESAMPLES
+from hima_dspy.evaluation.statistics.significance import LOWER_IS_BETTER, SIGNIFICANCE, TESTED
 
 Summary = Mapping[str, Any]
 
@@ -26,7 +27,19 @@ class Table:
 
 
 def tables_of(summary: Summary) -> list[Table]:
-    makers = (_results, _tests, _intervals, _uncertainty, _referrals, _flips, _items, _subgroups, _cost)
+    makers = (
+        _results,
+        _differences,
+        _tests,
+        _intervals,
+        _uncertainty,
+        _referrals,
+        _flips,
+        _items,
+        _subgroups,
+        _audit,
+        _cost,
+    )
     return [table for make in makers if (table := make(summary)).rows]
 
 
@@ -38,7 +51,7 @@ def _results(summary: Summary) -> Table:
     columns, floor, paper = summary["columns"], summary["floor"], summary["paper"]
 
     def row(run: Summary) -> list[str]:
-        stars = {name: "*" if p is not None and p < SIGNIFICANCE else "" for name, p in run.get("p_values", {}).items()}
+        stars = _marks(summary, run)
         undecided = UNDEFINED if run["undecided"] is None else str(run["undecided"])
         return [*_lead(run), undecided, *(_figure(run["metrics"][name]) + stars.get(name, "") for name in columns)]
 
@@ -62,18 +75,92 @@ def _results(summary: Summary) -> Table:
     if any(run["undecided"] is not None for run in summary["runs"]):
         note += " Undecided counts the screens that the evidence left open; the figures take them by their totals."
     if len(summary["runs"]) > 1:
-        note += f" * marks p < {SIGNIFICANCE} against {summary['reference']}."
+        marks = (
+            "* is better (one-tailed"
+            if _is_papers(summary)
+            else "* is better and \u2020 worse (two-sided, Holm-adjusted"
+        )
+        note += f" Against {summary['reference']}, calibrated only with calibrated: {marks} p < {SIGNIFICANCE})."
     if paper:
         note += f" Rows marked paper are printed in {paper['source']}, not measured here. Its model: {paper['model']}."
     return _table(summary, summary["title"], ["Undecided", *columns], [*rows, row(floor), *printed(None)], note)
 
 
+def _is_papers(summary: Summary) -> bool:
+    return bool(summary["tests"] == "one-tailed")
+
+
+def _marks(summary: Summary, run: Summary) -> dict[str, str]:
+    against = (run.get("paired") or {}).get("against", "")
+    if against.removesuffix(SUFFIX) != summary["reference"].removesuffix(SUFFIX):
+        return {}
+    if _is_papers(summary):
+        return {name: "*" for name, p in run["p_values"].items() if p is not None and p < SIGNIFICANCE}
+    return {
+        name: "*" if (own["difference"] < 0) == (name in LOWER_IS_BETTER) else "\u2020"
+        for each in run["differences"]
+        for name, own in each["metrics"].items()
+        if each["against"] == against and own["p_holm"] is not None and own["p_holm"] < SIGNIFICANCE
+    }
+
+
+def _differences(summary: Summary) -> Table:
+    compared = [(run["name"], each) for run in summary["runs"] for each in run["differences"]]
+    has_repeats = any(each["repeats"] > 1 for _, each in compared)
+    rows = [
+        [
+            name,
+            each["against"],
+            HEADINGS[metric],
+            str(each["people"]),
+            f"{own['difference']:+.2f}",
+            _span(own["interval"]),
+            *[_figure(own["repeat_sd"])] * has_repeats,
+            _p(own["p"]),
+            _p(own["p_holm"]),
+        ]
+        for name, each in compared
+        for metric in (_HEADLINE[:1] if each["against"] == summary["floor"]["name"] else _HEADLINE[:4])
+        if (own := each["metrics"].get(metric))
+    ]
+    header = [
+        "Run",
+        "Against",
+        "Figure",
+        "People",
+        "Difference",
+        "95% interval",
+        *["Run-to-run SD"] * has_repeats,
+        "p",
+        "Holm p",
+    ]
+    note = "The run's figure less the other's, on the people whom both scored. Tests are two-sided."
+    note += " Differences are means over the repeats, and the SD is theirs from repeat to repeat." * has_repeats
+    return Table("Paired differences", header, rows, note, 3)
+
+
+def _audit(summary: Summary) -> Table:
+    rows = [
+        [*_lead(run), *(f"{own[name]:.0%}" for name in ("finding_rate", "revision_rate", "change_rate"))]
+        for run in summary["runs"]
+        if (own := run["audit"])
+    ]
+    return _table(
+        summary,
+        "The audit",
+        ["With a finding", "Revised", "Score changed"],
+        rows,
+        "As shares of the interviews scored.",
+    )
+
+
 def _tests(summary: Summary) -> Table:
     rows = []
-    for run in summary["runs"]:
+    for run in summary["runs"] if _is_papers(summary) else ():
         if both := run["paired"]:
             errors = [_figure(both[side]["mae"]) for side in ("metrics", "reference")]
-            rows.append([run["name"], str(both["n"]), str(run["failed"]), *errors, *map(_p, run["p_values"].values())])
+            name = run["name"] + f" (against {both['against']})" * (both["against"] != summary["reference"])
+            rows.append([name, str(both["n"]), str(run["failed"]), *errors, *map(_p, run["p_values"].values())])
     if (paper := summary["paper"]) and rows:
         rows += [
             [
@@ -91,13 +178,15 @@ def _tests(summary: Summary) -> Table:
 
 
 def _intervals(summary: Summary) -> Table:
-    columns = _HEADLINE[:4]
+    columns = _HEADLINE
     rows = [
         [*_lead(run), *(_span(run["intervals"][name]) for name in columns)]
         for run in _with_floor(summary)
         if run["intervals"]["mae"]
     ]
-    return _table(summary, "95% intervals", columns, rows, f"From {RESAMPLES:,} resamples of people.")
+    return _table(
+        summary, "95% intervals", columns, rows, f"From {RESAMPLES:,} resamples of people; Wilson's for proportions."
+    )
 
 
 def _uncertainty(summary: Summary) -> Table:
@@ -186,13 +275,21 @@ def _subgroups(summary: Summary) -> Table:
 
 
 def _cost(summary: Summary) -> Table:
-    rows = [
-        [*_lead(run), *(UNDEFINED if count is None else f"{count:,.0f}" for count in run["cost"]["all"].values())]
-        for run in summary["runs"]
-        if run["cost"]
-    ]
-    note = "A replayed call came from the cache or an earlier run, and counts at what it first cost."
-    return _table(summary, "Cost", ["Calls", "Replayed", "Tokens read", "Tokens written", "Model seconds"], rows, note)
+    def row(run: Summary) -> list[str]:
+        cost, interviews = run["cost"]["all"], run["n"] + run["failed"]
+        each = [
+            cost[name] and cost[name] / interviews
+            for name in ("tokens_read", "tokens_cached", "tokens_written", "seconds")
+        ]
+        counts = [cost["calls"], cost["replayed"], cost["retries"], *each]
+        return [*_lead(run), *(UNDEFINED if count is None else f"{count:,.0f}" for count in counts)]
+
+    columns = ["Calls", "Replayed", "Retried", "Tokens sent", "Cached", "Written", "Seconds"]
+    note = (
+        "Tokens and seconds are for one interview, on average. Cached tokens came from the server's prefix cache. "
+        "A replayed call came from the call cache or an earlier run, and counts at what it first cost."
+    )
+    return _table(summary, "Cost", columns, [row(run) for run in summary["runs"] if run["cost"]], note)
 
 
 def _table(summary: Summary, title: str, columns: Iterable[str], rows: list[list[str]], note: str) -> Table:

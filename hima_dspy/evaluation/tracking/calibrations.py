@@ -10,14 +10,14 @@ from mlflow.entities import LoggedModelOutput
 
 from hima_dspy._version import __version__
 from hima_dspy.calibration.stored import FILE_NAME, StoredCalibrator
-from hima_dspy.evaluation.calibration_results import CROSS_VALIDATED, summary_files
-from hima_dspy.evaluation.results.plots import run_plots
+from hima_dspy.evaluation.calibrate.results import CROSS_VALIDATED, summary_files
+from hima_dspy.evaluation.results.plots import run_plots, saved
 from hima_dspy.evaluation.tracking.model_files import MODEL_NAME
 from hima_dspy.evaluation.tracking.recording import log_contents, run_metrics, started_run, without_messages
 from hima_dspy.evaluation.tracking.store import Store
 
 if TYPE_CHECKING:
-    from hima_dspy.evaluation.calibration_results import CalibrationResults
+    from hima_dspy.evaluation.calibrate.results import CalibrationResults
 
 _LOADER = "hima_dspy.evaluation.tracking.pyfunc"
 
@@ -36,7 +36,7 @@ def log_calibration(store: Store, results: "CalibrationResults") -> dict[str, st
     for name, part in results.parts.items():
         for side, run in zip(("raw", "calibrated"), summary[name]["runs"], strict=True):
             figures |= {f"{name}/{side}/{key}": value for key, value in run_metrics(run).items()}
-        files |= {f"{name}.{file}": plot for file, plot in run_plots(part.runs[1], summary[name]["runs"][1]).items()}
+        files |= saved(run_plots(part.runs[1], summary[name]["runs"][1]), prefix=f"{name}.")
     title = f"Calibrator {about['id']}: {dataset['name']}"
     with store.writing(), started_run(store, title, time.time_ns(), {}, command="calibrate") as run_id:
         log_contents(store, run_id, settings, figures, files)

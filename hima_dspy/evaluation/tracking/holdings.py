@@ -1,5 +1,6 @@
 """What a store holds of people, in the plain terms that `forget` needs."""
 
+import os
 import sqlite3
 from collections.abc import Callable, Collection, Iterator
 from contextlib import closing
@@ -29,7 +30,9 @@ class Holdings:
         self._experiments = [
             each.experiment_id
             for each in _pages(partial(self._client.search_experiments, ViewType.ALL))
-            if store.file or each.name == experiment_name()
+            if store.file
+            or each.name == experiment_name()
+            or each.experiment_id == os.environ.get("MLFLOW_EXPERIMENT_ID")
         ]
 
     def runs(self) -> Iterator[HeldRun]:

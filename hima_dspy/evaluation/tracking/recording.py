@@ -54,6 +54,10 @@ def run_metrics(run: Summary) -> dict[str, float | None]:
     """MLflow groups its charts by what comes before a slash."""
     figures = {"n": run["n"], "failed": run["failed"], "undecided": run["undecided"], **run["metrics"]}
     figures |= {f"p_value/{name}": value for name, value in run["p_values"].items()}
+    figures |= {f"audit/{name}": share for name, share in (run["audit"] or {}).items()}
+    for each in run["differences"]:
+        prefix, own = metric_name(f"against {each['against']}"), each["metrics"]
+        figures |= {f"{prefix}/{name}_{key}": own[name][key] for name in own for key in ("difference", "p_holm")}
     figures |= {f"confusion/{name}": count for name, count in run["confusion"].items()}
     for name, ends in run["intervals"].items():
         figures |= {f"interval/{name}_{side}": end for side, end in zip(("low", "high"), ends or (), strict=False)}

@@ -1,15 +1,15 @@
 """A study as a parent run, with a child for each method and variant."""
 
+import json
 from collections.abc import Sequence
-from pathlib import Path
-from tempfile import TemporaryDirectory
+from contextlib import suppress
 from textwrap import fill, indent
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from hima_dspy.core.errors import InputError
-from hima_dspy.evaluation.results.comparison import Comparison
+from hima_dspy.evaluation.results.comparison import SUMMARY_FILE, Comparison
 from hima_dspy.evaluation.results.exports import result_files
-from hima_dspy.evaluation.results.plots import comparison_plots, run_plots
+from hima_dspy.evaluation.results.plots import comparison_plots, run_plots, saved
 from hima_dspy.evaluation.results.predictions import predictions_csv
 from hima_dspy.evaluation.results.tables import Summary, tables_of
 from hima_dspy.evaluation.tracking.recording import (
@@ -53,33 +53,34 @@ def _log_study(
     store: Store, comparison: Comparison, finished: Sequence["Finished"], log_text: bool, shards: str | None
 ) -> tuple[str, dict[str, str]]:
     from hima_dspy.evaluation.tracking.prompts import link_prompts
-    from hima_dspy.evaluation.tracking.spans import log_attempt
+    from hima_dspy.evaluation.tracking.spans import log_attempts
 
     summary = without_messages(comparison.summary())
     dataset = summary["dataset"]
     shared = {f"data_{key}": value for key, value in dataset.items()}
-    shared |= {name: finished[0].settings[name] for name in ("version", "code_hash", "model")}
+    shared |= {name: finished[0].settings[name] for name in ("version", "code_hash")}
+    shared["model"] = ", ".join(dict.fromkeys(each.run.model for each in finished))
     shared |= {"reference": summary["reference"], "holds_text": log_text}
     started = min(attempt.started_ns for attempt in finished[0].attempts)
     tags = {"mlflow.note.content": _description(summary), **({_SHARDS_TAG: shards} if shards else {})}
     title = f"{summary['title']}: {', '.join(run['name'] for run in summary['runs'])}"[:_MAX_TITLE_CHARACTERS]
+    tags |= {_PARENT_TAG: store.active_run_id} if store.active_run_id else {}
     children = {}
     with started_run(store, title, started, tags) as parent:
         floor = {f"floor/{name}": value for name, value in summary["floor"]["metrics"].items()}
-        log_contents(store, parent, shared, floor, {**result_files(summary), **comparison_plots(summary)})
+        log_contents(store, parent, shared, floor, {**result_files(summary), **saved(comparison_plots(summary))})
         for each, figures in zip(finished, summary["runs"], strict=True):
             first = min(attempt.started_ns for attempt in each.attempts)
             last = max(attempt.ended_ns for attempt in each.attempts)
             with started_run(store, each.run.name, first, {_PARENT_TAG: parent}, last) as child:
                 files = {
                     _PREDICTIONS: predictions_csv(each.run, with_errors=False).encode(),
-                    **run_plots(each.run, figures),
+                    **saved(run_plots(each.run, figures)),
                 }
                 log_contents(store, child, shared | each.settings, run_metrics(figures), files)
-                link_prompts(store.client, child, each.planned, log_text)
-                for attempt in each.attempts:
-                    log_attempt(store.client, store.experiment_id, child, each.run.name, attempt)
-                _check_traces(store, child, len(each.attempts))
+                if each.settings["model_reading"] != "readout":
+                    link_prompts(store.client, child, each.planned, log_text)
+                log_attempts(store, child, each.run.name, each.attempts)
             children[each.run.name] = child
     return parent, children
 
@@ -95,11 +96,11 @@ def _merged_before(store: Store, shards: str) -> tuple[str, dict[str, str]] | No
     return None
 
 
-def logged_predictions(run_id: str) -> list[tuple[str, bytes]]:
-    """Those of a child run, or of a parent's children with the reference first."""
+def logged_study(run_id: str) -> tuple[list[tuple[str, bytes]], dict[str, Any]]:
+    """The predictions of a child run, or of a parent's children with the reference first; and the study's summary."""
     try:
         store = Store(create=False)
-        with store.explaining_failures(), TemporaryDirectory() as folder:
+        with store.explaining_failures():
             run = store.client.get_run(run_id)
             if (version := int(run.data.tags.get(FORMAT_TAG, 0))) != FORMAT_VERSION:
                 raise InputError(
@@ -110,13 +111,11 @@ def logged_predictions(run_id: str) -> list[tuple[str, bytes]]:
                 children or [run],
                 key=lambda each: (each.info.run_name != run.data.params.get("reference"), each.info.start_time),
             )
-            return [
-                (
-                    each.info.run_name,
-                    Path(store.client.download_artifacts(each.info.run_id, _PREDICTIONS, folder)).read_bytes(),
-                )
-                for each in runs
-            ]
+            predictions = [(each.info.run_name, store.artifact(each.info.run_id, _PREDICTIONS)) for each in runs]
+            parent = run_id if children else run.data.tags.get(_PARENT_TAG)
+        with suppress(TrackingError), store.explaining_failures():
+            return predictions, json.loads(store.artifact(parent, SUMMARY_FILE)) if parent else {}
+        return predictions, {}
     except TrackingError as error:
         is_missing = "RESOURCE_DOES_NOT_EXIST" in str(error)
         raise InputError(
@@ -131,17 +130,3 @@ def _description(summary: Summary) -> str:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
     return indent("\n".join([*lines, "", fill(table.note, 100)]), "    ")[:_MAX_NOTE_CHARACTERS]
-
-
-def _check_traces(store: Store, run_id: str, expected: int) -> None:
-    """MLflow only warns when it fails to store a trace."""
-    stored, page = 0, None
-    while True:
-        found = store.client.search_traces(
-            locations=[store.experiment_id], run_id=run_id, include_spans=False, page_token=page
-        )
-        stored, page = stored + len(found), found.token
-        if not page:
-            break
-    if stored < expected:
-        raise TrackingError(f"MLflow stored only {stored} of a run's {expected} traces. See its warnings above.")

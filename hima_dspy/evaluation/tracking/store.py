@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import mlflow
 from filelock import FileLock
@@ -47,6 +48,14 @@ def experiment_name() -> str:
 class Store:
     def __init__(self, *, create: bool = True, uri: str | None = None) -> None:
         """Opened before a study runs, so that a wrong address costs seconds."""
+        # In a notebook, the user's own run or experiment says where results belong.
+        active = None if uri else mlflow.active_run()
+        self.active_run_id: str | None = active and active.info.run_id
+        self._chosen_experiment = (
+            active.info.experiment_id if active else None if uri else os.environ.get("MLFLOW_EXPERIMENT_ID")
+        )
+        if not uri and (self._chosen_experiment or mlflow.is_tracking_uri_set()):
+            uri = mlflow.get_tracking_uri()
         self.uri = uri or os.environ.get(_URI_VARIABLE) or sqlite_uri(FOLDER.resolve() / "mlflow.db")
         self.file = sqlite_file(self.uri)
         if self.file and create:
@@ -67,6 +76,13 @@ class Store:
     @property
     def shown_uri(self) -> str:
         return re.sub(r"//[^/@]*@", "//", self.uri)
+
+    def artifact(self, run_id: str, name: str) -> bytes:
+        """MLflow records where artifacts were written, which is wrong once the store's folder has moved."""
+        if self.file and (beside := self.file.parent / "artifacts" / run_id / "artifacts" / name).is_file():
+            return beside.read_bytes()
+        with TemporaryDirectory() as folder:
+            return Path(self.client.download_artifacts(run_id, name, folder)).read_bytes()
 
     @contextmanager
     def explaining_failures(self) -> Iterator[None]:
@@ -101,6 +117,8 @@ class Store:
         return FileLock(f"{self.file}.lock") if self.file else nullcontext()
 
     def _experiment(self) -> str:
+        if self._chosen_experiment:
+            return str(self.client.get_experiment(self._chosen_experiment).experiment_id)
         name = experiment_name()
         if experiment := self.client.get_experiment_by_name(name):
             if experiment.lifecycle_stage != "active":

@@ -53,6 +53,8 @@ class Person:
     """Their files, and any recordings that the data set gives for them."""
     shipped_audio: Path | None = None
     """A corpus's recording, or the archive that holds it. It is used only when asked for."""
+    subject: str | None = None
+    """Whose interview this is, where a table gives one person several."""
 
 
 @dataclass(frozen=True)
@@ -70,6 +72,11 @@ class Dataset:
     def splits(self) -> list[str]:
         names = dict.fromkeys(person.split for person in self.people)
         return sorted(names, key=lambda name: USUAL_SPLITS.index(name) if name in USUAL_SPLITS else len(USUAL_SPLITS))
+
+    def shared_between(self, one: str, other: str) -> list[str]:
+        """The subjects who have interviews in both splits."""
+        first, second = ({each.subject for each in self.people if each.split == name} for name in (one, other))
+        return sorted(each for each in first & second if each)
 
     def split(self, name: str) -> tuple[Person, ...]:
         wanted = split_name(name)

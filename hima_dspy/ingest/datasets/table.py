@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import combinations
 from pathlib import Path
 
 from hima_dspy.core.errors import InputError
@@ -30,8 +31,10 @@ MAX_GROUP_WORDS = 8
 _REMARKS = re.compile(r"(?:comment|note|remark)s?$")
 _SPLIT_KEYS = ("split", "partition", "subset", "set")
 _TEXT_KEYS = ("text", "answer", "response", "essay")
+_SUBJECT_KEYS = tuple(f"{noun}{ending}" for noun in ("subject", "person", "patient", "record") for ending in ("id", ""))
 _PATH_KEYS = ("path", "filepath", "transcriptpath", "transcriptfile", "file", "filename")
 _AUDIO_KEYS = ("audio", "audiopath", "audiofile", "recording", "recordingpath", "recordingfile")
+FILE_KEYS = (*_PATH_KEYS, *_AUDIO_KEYS)
 
 
 def load_table(path: Path, rule: GoldRule) -> Dataset:
@@ -41,7 +44,11 @@ def load_table(path: Path, rule: GoldRule) -> Dataset:
         if not file.rows:
             raise InputError("The table has a header but no rows. Add one row for each person.")
     people = _People(path, file, rule, found).read()
-    return Dataset("table", file.columns.questionnaire, rule, people, tuple(found))
+    dataset = Dataset("table", file.columns.questionnaire, rule, people, ())
+    for one, other in combinations(dataset.splits, 2):
+        for subject in dataset.shared_between(one, other):
+            found.append(Problem(subject, "conflict", f"One person has interviews in two splits: {one} and {other}."))
+    return replace(dataset, problems=tuple(found))
 
 
 class _People:
@@ -59,6 +66,8 @@ class _People:
         # A column of that name may only say whether there is one.
         self._audio = audio if any(has_sound_suffix(Path(row[audio])) for row in file.rows) else None
         self._participant = None if column("participant") == file.id_column else column("participant")
+        subjects = (column(key) for key in (*_SUBJECT_KEYS, "participantid"))
+        self._subject = next((at for at in subjects if at not in (None, file.id_column)), None)
         self._group_columns = self._find_group_columns()
 
     def read(self) -> tuple[Person, ...]:
@@ -83,10 +92,13 @@ class _People:
         groups = {name: value for name, at in self._group_columns.items() if (value := _value(case, at))}
         if case.id != case.record:
             groups["record"] = case.record
+        subject = _value(case, self._subject) or groups.get("record")
         answers = self._answers(case)
         # A plain answer has no speakers to choose from.
         participant = (_value(case, self._participant) or None) if not answers or holds_dialogue(answers[:1]) else None
-        return Person(case.id, self._split_of(case), gold, groups, origin, transcript, participant, source)
+        return Person(
+            case.id, self._split_of(case), gold, groups, origin, transcript, participant, source, subject=subject
+        )
 
     def _split_of(self, case: Case) -> str:
         if self._split is None:
@@ -166,6 +178,7 @@ class _People:
             self._location,
             self._participant,
             self._audio,
+            self._subject,
         }
         return {
             " ".join(name.casefold().split()): at

@@ -9,7 +9,7 @@ from hima_dspy.ingest.datasets.label_files import LabelFile, plain_id
 from hima_dspy.ingest.datasets.records import Problem
 from hima_dspy.ingest.tables import Row
 
-_EVENT_KEYS = ("redcapeventname", "eventname")
+_EVENT_KEYS = ("redcapeventname", "eventname", "visit", "visitnumber", "timepoint", "wave")
 _INSTANCE_KEYS = ("redcaprepeatinstance", "repeatinstance")
 
 
@@ -52,10 +52,17 @@ def _cases(
 ) -> Iterator[Case]:
     event, instance = file.table.column(*_EVENT_KEYS), file.table.column(*_INSTANCE_KEYS)
 
-    def visit_of(row: Row) -> str:
-        return "_".join(f"{row[event]} {row[instance]}".split())
+    columns = list(file.columns.positions)
 
-    labelled = _visits(rows, list(file.columns.positions), visit_of)
+    def is_repeated(at_event: str) -> bool:
+        """A repeating instrument numbers even its only instance, and gives it a row apart from the event's others."""
+        own = [row for row in rows if row[event] == at_event]
+        return any(len(_visits(own, each, lambda row: row[instance])) > 1 for each in (columns, speech_columns))
+
+    def visit_of(row: Row) -> str:
+        return "_".join(f"{row[event]} {row[instance] if is_repeated(row[event]) else ''}".split())
+
+    labelled = _visits(rows, columns, visit_of)
     spoken = _visits(rows, speech_columns, visit_of)
     if len(labelled) <= 1 and len(spoken) <= 1:
         if labelled and spoken and labelled != spoken:
@@ -64,7 +71,7 @@ def _cases(
         yield Case(record, rows, record, rows)
         return
     visits = list(dict.fromkeys(labelled + spoken))
-    found.append(Problem(record, "note", f"Counted each of a record's events as a person: {', '.join(visits)}."))
+    found.append(Problem(record, "note", f"Counted each of a record's events as an interview: {', '.join(visits)}."))
     for visit in visits:
         yield Case(f"{record}_{visit}".rstrip("_"), [row for row in rows if visit_of(row) == visit], record, rows)
 

@@ -10,19 +10,24 @@ from contextvars import ContextVar
 from functools import cache, cached_property, partial
 from typing import Any, Self
 
+import dspy
 from dspy.clients.engines.litellm_engine import LiteLLMEngine
 from dspy.clients.engines.litellm_errors import litellm_errors
+from dspy.utils.exceptions import LMError, LMUnsupportedModelError
 
+from hima_dspy.core.errors import UsageError
 from hima_dspy.core.frozen import fingerprint
 from hima_dspy.models.loaded import LoadedLM
 from hima_dspy.models.options import ModelOptions
 from hima_dspy.models.serving.addresses import (
+    Listing,
     addresses_of,
     fetch_listing,
     guard_destinations,
     is_own_server,
     stated_context,
 )
+from hima_dspy.models.serving.generating import send
 
 logger = logging.getLogger(__name__)
 
@@ -83,13 +88,18 @@ class ServedEngine:
         return self._translator._response(reply, request)
 
     @cached_property
+    def listings(self) -> list[Listing]:
+        return [fetch_listing(each, self._key, self._timeout) for each in self._addresses if self._is_own]
+
+    @cached_property
     def context_tokens(self) -> int | None:
         """As the server, or litellm's table of providers' models, states it."""
         import litellm
 
         if self._is_own:
-            listings = [fetch_listing(address, self._key, self._timeout) for address in self._addresses]
-            return min(filter(None, (stated_context(each, self._name_on_server) for each in listings)), default=None)
+            return min(
+                filter(None, (stated_context(each, self._name_on_server) for each in self.listings)), default=None
+            )
         known = litellm.model_cost.get(self.route) or litellm.model_cost.get(self._name_on_server) or {}
         return int(known.get("max_input_tokens") or 0) or None
 
@@ -166,6 +176,20 @@ class ServedLM(LoadedLM):
             logger.warning(
                 "%s takes no temperature of %g, so it samples as its provider chooses.", name, options.temperature
             )
+
+    def check_name(self) -> None:
+        """Some servers answer to any name, so one that is not listed is tried."""
+        names = [name for listing in self.engine.listings for name in listing]
+        if names and self.model.partition("/")[2] not in names:
+            try:
+                with dspy.context(disable_history=True):
+                    send(self, {"max_tokens": 1}, "Reply.", ["Hello."])
+            except LMUnsupportedModelError:
+                choices = ", ".join(f"{self.model.partition('/')[0]}/{name}" for name in dict.fromkeys(names))
+                raise UsageError(f"The server has no model {self.model}. Choose from: {choices}.") from None
+            except LMError:
+                # The first real call will say what else is wrong.
+                return
 
     def sent(self, setting: str) -> Any:
         """None if it was not set, or if litellm drops it for this model."""

@@ -4,7 +4,7 @@ import re
 
 from dspy.utils import exceptions
 
-from hima_dspy.core.errors import ModelError, OutageError
+from hima_dspy.core.errors import ModelError, OutageError, ServerError
 
 _OVERFLOW = re.compile(
     r"context (?:length|size|window)|max_model_len|too many tokens|prompt is too long", re.IGNORECASE
@@ -27,8 +27,8 @@ _REMEDIES: dict[type[Exception], str] = {
     exceptions.LMUnsupportedFeatureError: "The provider lacks a feature that the request needs, such as JSON schemas.",
 }
 _CANNOT_REACH = "Cannot reach the server, or it dropped the connection. Check that it runs at --api-base."
-# A long or odd prompt can cause these, while the server is well.
-_OF_ONE_REQUEST = (exceptions.LMInvalidRequestError, exceptions.LMTimeoutError)
+_OF_ANY_REQUEST = (exceptions.LMAuthError, exceptions.LMBillingError, exceptions.LMUnsupportedModelError)
+_OF_THE_SERVER = (exceptions.LMServerError, exceptions.LMRateLimitError, exceptions.LMTimeoutError)
 
 
 def is_overflow(error: exceptions.LMError) -> bool:
@@ -40,10 +40,12 @@ def is_unreachable(error: exceptions.LMError) -> bool:
 
 
 def as_failure(error: exceptions.LMError) -> ModelError:
-    """An `OutageError` if any other prompt would have met the failure too."""
-    is_of_server = isinstance(error, tuple(_REMEDIES)) and not isinstance(error, _OF_ONE_REQUEST)
-    is_outage = not is_overflow(error) and (is_unreachable(error) or is_of_server)
-    return (OutageError if is_outage else ModelError)(explain_failure(error))
+    message = explain_failure(error)
+    if is_overflow(error):
+        return ModelError(message)
+    if is_unreachable(error) or isinstance(error, _OF_ANY_REQUEST) or _NO_KEY.search(str(error)):
+        return OutageError(message)
+    return ServerError(message) if isinstance(error, _OF_THE_SERVER) else ModelError(message)
 
 
 def explain_failure(error: exceptions.LMError) -> str:

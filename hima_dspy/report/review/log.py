@@ -8,9 +8,10 @@ from typing import Literal
 from pydantic import AwareDatetime, Field
 
 from hima_dspy.core.errors import InputError
+from hima_dspy.core.files import read_if_there
 from hima_dspy.core.frozen import Frozen
 from hima_dspy.core.phq8 import Item, Score
-from hima_dspy.report.records import NewerFormatError, Stored, read_if_there
+from hima_dspy.report.records import NewerFormatError, Stored
 
 MAX_REASON_CHARACTERS = 2000
 TRACE_HASH = "^[0-9a-f]{32}$"

@@ -77,11 +77,6 @@ def test_format_1_still_opens():
     assert ADVICE in somatic.system and "zebracorn" in somatic.messages[0]
     assert "zebracorn" in model.calls_to("grounding")[0].messages[0]
     assert load_prompts(FORMAT_1).fitted.model.name == "scripted"
-    assert load_prompts(FORMAT_1).specialist == load_prompts("edition-1").specialist
-
-
-def test_a_new_variant_stays_on_the_edition_that_it_was_optimized_for():
-    assert load_prompts(optimized()["variant"]).specialist == load_prompts().specialist
 
 
 @pytest.mark.parametrize(

@@ -90,7 +90,7 @@ def test_with_a_prompt_variant_every_run_answers_by_prompt_and_says_so(lm, peopl
 
     model, notes = study(methods="single", prompts="default,minimal", track=False)
     assert (model.reading, "'minimal'" in model.note, len(notes)) == ("score", True, 1)
-    write("mine/direct.yaml", "edition: 3\nrater: {answering: Answer in a word.}\n")
+    write("mine/direct.yaml", "rater: {answering: Answer in a word.}\n")
     model, notes = study(methods="single", prompts="default,mine", track=False)
     assert (model.reading, notes) == ("readout", [])
     assert study(methods="single,item-wise", track=False)[0].reading == "score"

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 from hima_dspy.calibration.calibrator import Calibrated
 from hima_dspy.core.screen import estimated_screen
-from hima_dspy.evaluation.metrics import confusion, measure
 from hima_dspy.evaluation.outcomes import Outcome, Run, Spread, paired
-from hima_dspy.evaluation.spread import measure_spread
+from hima_dspy.evaluation.statistics.metrics import confusion, measure
+from hima_dspy.evaluation.statistics.uncertainty import measure_spread
 
 SUFFIX = "+calibrated"
 # A smaller loss is the noise of rounding, or of one or two people.
@@ -18,13 +19,13 @@ _TOLERATED |= {"auc": ("AUC", 0.03)}
 def calibrated_outcome(raw: Outcome, result: Calibrated) -> Outcome:
     """Risk flags stay as they were."""
     spread = Spread(result.level, result.interval, result.probability_positive, result.unfamiliar)
-    undecided = estimated_screen(result.total, raw.screen) is None
+    undecided = None if raw.undecided is None else estimated_screen(result.total, raw.screen) is None
     return replace(raw, total=result.total, items=result.items or {}, spread=spread, undecided=undecided)
 
 
 def calibrated_run(raw: Run, outcomes: Sequence[Outcome]) -> Run:
-    rerun_of = raw.rerun_of and raw.rerun_of + SUFFIX
-    return replace(raw, name=raw.name + SUFFIX, outcomes=tuple(outcomes), rerun_of=rerun_of, cost={})
+    links: dict[str, Any] = {key: (name := getattr(raw, key)) and name + SUFFIX for key in ("rerun_of", "repeat_of")}
+    return replace(raw, name=raw.name + SUFFIX, outcomes=tuple(outcomes), cost={}, audit=None, **links)
 
 
 def harms(calibrated: Run, raw: Run, where: str) -> list[str]:

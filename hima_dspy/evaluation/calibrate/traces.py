@@ -12,15 +12,16 @@ from hima_dspy.core.errors import InputError, PromptError, TraceError, UsageErro
 from hima_dspy.core.fitted import Fitted
 from hima_dspy.core.method import Method
 from hima_dspy.core.text import words
-from hima_dspy.core.trace import Provenance, Trace
+from hima_dspy.core.trace import Assessed, Provenance, Trace
 from hima_dspy.evaluation.outcomes import Outcome
 from hima_dspy.evaluation.planning import Planned
-from hima_dspy.evaluation.results.exports import file_name
 from hima_dspy.evaluation.runner import Attempt, unscored_outcome, with_trace
-from hima_dspy.evaluation.study import Progress, Study
+from hima_dspy.evaluation.setup import StudyProgress
+from hima_dspy.evaluation.study import Study
 from hima_dspy.evaluation.subjects import Subject
 from hima_dspy.models.readouts.heads import REFITTED
 from hima_dspy.running.cache import CallCache
+from hima_dspy.storage.places import file_name
 
 _SUFFIX = ".trace.json"
 
@@ -29,29 +30,28 @@ _SUFFIX = ".trace.json"
 class Traced:
     outcome: Outcome
     """The raw one."""
-    trace: Trace | None
+    trace: Assessed | None
     """None if the person failed."""
 
 
 class NewTraces:
     """Its calls are those of a plain `evaluate`, so whoever was evaluated costs none."""
 
-    def __init__(self, run: Planned, lm: Any, calls: CallCache, progress: Progress) -> None:
+    def __init__(self, run: Planned, lm: Any, calls: CallCache, progress: StudyProgress) -> None:
         self._lm, self._calls, self._progress = lm, calls, progress
         model = run.describe(lm)
         self.setup: Fitted = Fitted(people=(), model=model, prompts=run.prompts.name, prompt_hashes=run.role_hashes)
-        self.variant: Fitted | None = run.prompts.fitted
+        self.variant: Fitted | None = run.prompts.fitted if run.harness else None
         self.notes: list[str] = []
 
     def of(self, study: Study) -> list[Traced]:
-        traces: dict[str, Trace] = {}
+        traces: dict[str, Assessed] = {}
         (attempts,) = study.carry_out(
             self._lm,
             self._calls,
             lambda _run, *steps: self._progress(f"Scoring {study.dataset['split']}", *steps),
-            traces=None,
             log_text=False,
-            keep_trace=lambda trace: traces.update({trace.id: trace}),
+            keep=lambda trace: traces.update({trace.id: trace}),
         ).values()
         return [Traced(each.outcome, traces.get(each.outcome.id)) for each in attempts]
 
@@ -65,7 +65,7 @@ class SavedTraces:
         studies: Sequence[Study],
         method: Method | None,
         prompts: str | Path | None,
-        progress: Progress,
+        progress: StudyProgress,
     ) -> None:
         """`method` and `prompts` are what the user said, if anything."""
         self._folders = folders

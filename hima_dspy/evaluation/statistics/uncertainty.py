@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from statistics import fmean
 from typing import Any
 
-from scipy.stats import binomtest
-
 from hima_dspy.evaluation.outcomes import Outcome
+from hima_dspy.evaluation.statistics.metrics import wilson
 
 RELIABILITY_BINS = 5
 KEPT_PERCENTS = range(100, 0, -10)
@@ -19,12 +18,13 @@ def measure_spread(scored: Sequence[Outcome]) -> dict[str, Any] | None:
         return None
     ranges = [(each.gold_total, *spread.interval) for each, spread in spreads if spread.interval]
     chances = [(each, spread.probability) for each, spread in spreads if spread.probability is not None]
+    people = len({each.person or each.id for each, spread in spreads if spread.interval})
     covered = sum(low <= gold <= high for gold, low, high in ranges)
     return {
         "level": spreads[0][1].level,
         "n": len(ranges),
         "coverage": covered / len(ranges) if ranges else None,
-        "coverage_interval": _wilson(covered, len(ranges)) if ranges else None,
+        "coverage_interval": wilson(covered / len(ranges), people) if ranges else None,
         "mean_width": fmean(high - low for _, low, high in ranges) if ranges else None,
         "brier": fmean((chance - each.gold_positive) ** 2 for each, chance in chances) if chances else None,
         "reliability": _reliability(chances),
@@ -43,7 +43,7 @@ def _reliability(chances: Sequence[tuple[Outcome, float]]) -> list[dict[str, Any
             "n": len(own),
             "predicted": fmean(chance for _, chance in own),
             "observed": fmean(is_positive for is_positive, _ in own),
-            "observed_interval": _wilson(sum(is_positive for is_positive, _ in own), len(own)),
+            "observed_interval": wilson(fmean(is_positive for is_positive, _ in own), len(own)),
         }
         for _, own in sorted(bins.items())
     ]
@@ -67,7 +67,3 @@ def _risk_coverage(chances: Sequence[tuple[Outcome, float]]) -> list[dict[str, A
             }
         )
     return points
-
-
-def _wilson(successes: int, trials: int) -> list[float]:
-    return list(map(float, binomtest(successes, trials).proportion_ci(method="wilson")))

@@ -1,6 +1,6 @@
 """How close predictions came. A figure that the sample does not define is None."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from statistics import fmean
 from typing import Any
 from warnings import catch_warnings
@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import stats
 from sklearn import metrics as sk
+from statsmodels.stats.proportion import proportion_confint
 
 from hima_dspy.core.phq8 import CUT_OFF, MAX_SCORE, Item
 from hima_dspy.evaluation.outcomes import Outcome
@@ -24,7 +25,9 @@ SEED = 0
 # With fewer people, or fewer resamples in which a figure is defined, an interval would mislead.
 MIN_PEOPLE_FOR_INTERVALS = 10
 MIN_DEFINED_SHARE = 0.9
-_RESAMPLES_AT_ONCE = 100
+_RESAMPLES_AT_ONCE = 200
+# What rounding leaves of a variance of 0.
+_NO_SPREAD = 1e-12
 
 
 def arrays(scored: Sequence[Outcome]) -> tuple[Array, Array, Array]:
@@ -92,56 +95,83 @@ def measure_items(scored: Sequence[Outcome]) -> dict[str, Figures]:
     return {**by_item, "mean": {"mae": mean("mae"), "kappa": mean("kappa")}}
 
 
+def people_of(scored: Sequence[Outcome]) -> Array:
+    """For each interview, the number of its person, counted from 0."""
+    return np.asarray(np.unique([each.person or each.id for each in scored], return_inverse=True)[1], int)
+
+
 def intervals(scored: Sequence[Outcome]) -> dict[str, list[float] | None]:
-    """95% percentile intervals, from resampling people."""
-    if len(scored) < MIN_PEOPLE_FOR_INTERVALS:
-        return dict.fromkeys(METRICS)
-    # SciPy warns of the undefined resamples, which are counted below.
+    """95% intervals: Wilson's for proportions, and otherwise percentiles from resampling people."""
+    gold, total, truth = arrays(scored)
+    people = people_of(scored)
+    resampled = resample(people, lambda weights: measure_many(gold, total, truth, weights))
+    found = {name: percentiles(resampled.get(name)) for name in METRICS}
+    is_right = (total >= CUT_OFF) == truth
+    for name, among in (("accuracy", np.ones_like(truth)), ("sensitivity", truth), ("specificity", ~truth)):
+        found[name] = wilson(is_right[among].mean(), len(set(people[among]))) if among.any() else None
+    return found
+
+
+def wilson(share: float, people: int) -> list[float]:
+    return [float(np.clip(end, 0, 1)) for end in proportion_confint(share * people, people, method="wilson")]
+
+
+def resample(people: Array, figures_of: Callable[[Array], Array]) -> dict[str, Array]:
+    """Each metric in each resample. `figures_of` takes rows that say how often each interview was drawn."""
+    if (count := len(set(people))) < MIN_PEOPLE_FOR_INTERVALS:
+        return {}
+
+    def statistic(drawn: Array, axis: int = -1) -> Array:
+        times = np.array([np.bincount(row.astype(int), minlength=count) for row in np.atleast_2d(drawn)])
+        figures = figures_of(times[:, people].astype(float))
+        return figures if drawn.ndim > 1 else figures[:, 0]
+
+    # SciPy warns of the undefined resamples, which `percentiles` counts.
     with catch_warnings(action="ignore"):
-        resampled = stats.bootstrap(
-            arrays(scored),
-            measure_many,
-            paired=True,
+        result = stats.bootstrap(
+            (np.arange(count),),
+            statistic,
             n_resamples=RESAMPLES,
             batch=_RESAMPLES_AT_ONCE,
             method="percentile",
             rng=np.random.default_rng(SEED),
-        ).bootstrap_distribution
-    return {
-        name: np.nanpercentile(values, [2.5, 97.5]).tolist()
-        if np.isfinite(values).mean() >= MIN_DEFINED_SHARE
-        else None
-        for name, values in zip(METRICS, resampled, strict=True)
-    }
+        )
+    return dict(zip(METRICS, result.bootstrap_distribution, strict=True))
 
 
-def measure_many(gold: Array, total: Array, is_positive: Array, axis: int = -1) -> Array:
-    """`measure` for thousands of samples at once, which scikit-learn would take minutes over."""
-    truth, screened = is_positive.astype(bool), total >= CUT_OFF
-    positives, negatives = truth.sum(axis), (~truth).sum(axis)
-    accuracy = (truth == screened).mean(axis)
-    chance = truth.mean(axis) * screened.mean(axis) + (~truth).mean(axis) * (~screened).mean(axis)
-    rank_sum = (stats.rankdata(total, axis=axis) * truth).sum(axis)
-    control, depressed = f1_many(~truth, ~screened), f1_many(truth, screened)
+def percentiles(values: Array | None) -> list[float] | None:
+    if values is None or np.isfinite(values).mean() < MIN_DEFINED_SHARE:
+        return None
+    return list(map(float, np.nanpercentile(values, [2.5, 97.5])))
+
+
+def measure_many(gold: Array, total: Array, truth: Array, weights: Array) -> Array:
+    """`measure` for each row of weights, which scikit-learn would take minutes over."""
+    screened, shares = total >= CUT_OFF, weights / weights.sum(-1, keepdims=True)
+    tp, fp, fn, tn = (shares @ (one & other) for one in (screened, ~screened) for other in (truth, ~truth))
+    chance = (tp + fn) * (tp + fp) + (tn + fp) * (tn + fn)
+    centred = [values - (shares @ values)[:, None] for values in (gold, total)]
+    variances = [(shares * each**2).sum(-1) for each in centred]
+    order = np.argsort(total)
+    ties = np.unique(total[order], return_index=True)[1]
+    positives, negatives = (np.add.reduceat((shares * side)[:, order], ties, axis=-1) for side in (truth, ~truth))
     with np.errstate(invalid="ignore", divide="ignore"):
+        control, depressed = (np.nan_to_num(2 * hits / (2 * hits + fp + fn)) for hits in (tn, tp))
+        spread = np.where(np.minimum(*variances) > _NO_SPREAD, np.sqrt(variances[0] * variances[1]), np.nan)
         figures = [
-            np.abs(total - gold).mean(axis),
-            np.sqrt(((total - gold) ** 2).mean(axis)),
-            stats.pearsonr(gold, total, axis=axis).statistic,
-            (rank_sum - positives * (positives + 1) / 2) / (positives * negatives),
-            accuracy,
-            (accuracy - chance) / (1 - chance),
+            shares @ np.abs(total - gold),
+            np.sqrt(shares @ (total - gold) ** 2),
+            (shares * centred[0] * centred[1]).sum(-1) / spread,
+            (positives * (negatives.cumsum(-1) - negatives / 2)).sum(-1) / ((tp + fn) * (tn + fp)),
+            tp + tn,
+            (tp + tn - chance) / np.where(chance < 1 - _NO_SPREAD, 1 - chance, np.nan),
             control,
             depressed,
             (control + depressed) / 2,
-            (truth & screened).sum(axis) / positives,
-            (~truth & ~screened).sum(axis) / negatives,
+            tp / (tp + fn),
+            tn / (tn + fp),
         ]
     return np.stack(figures)
-
-
-def f1_many(truth: Array, screened: Array) -> Array:
-    return np.asarray(2 * (truth & screened).sum(-1) / np.maximum(truth.sum(-1) + screened.sum(-1), 1))
 
 
 def _kappa(gold: Sequence[int], given: Sequence[int], labels: Sequence[int]) -> float:

@@ -10,24 +10,23 @@ from hima_dspy.calibration.candidates import Candidate
 from hima_dspy.calibration.stored import FILE_NAME, StoredCalibrator
 from hima_dspy.core.errors import HimaError, UsageError
 from hima_dspy.core.files import write_private
-from hima_dspy.evaluation.publishing import open_store
 from hima_dspy.evaluation.results.comparison import Comparison
 from hima_dspy.evaluation.results.exports import run_files, tables_markdown
+from hima_dspy.evaluation.results.folder import INCOMPLETE
 from hima_dspy.evaluation.results.tables import Summary, Table, headline_tables
-from hima_dspy.evaluation.study import Progress
+from hima_dspy.evaluation.setup import Setup
 from hima_dspy.storage.places import claim_results
 
 FORMAT_VERSION = 1
 CROSS_VALIDATED, HELD_OUT = "cross_validated", "held_out"
 
 
-def check_destination(out: Path | None, track: bool) -> None:
-    if not (out or track):
+def check_destination(out: Path | None, setup: Setup) -> None:
+    if not (out or setup.track):
         raise UsageError("With --no-tracking, the calibrator would be kept nowhere. Give --out.")
     if out:
         claim_results(_file(out).parent)
-    if track:
-        open_store()
+    setup.open_store()
 
 
 @dataclass
@@ -85,18 +84,27 @@ class CalibrationResults:
             "mlflow": self.mlflow,
         }
 
+    def place_for(self, out: Path | None, *, has_failures: bool) -> Path | None:
+        """A fit that lacks people whom the model failed on never replaces a calibrator."""
+        if not (out and has_failures and _file(out).exists()):
+            return out
+        beside = out.with_suffix(f".{INCOMPLETE}.json") if out == _file(out) else out / INCOMPLETE
+        self.warnings.append(f"People failed, so {_file(out)} is left as it was. This fit is in {beside}.")
+        return beside
+
     def save_calibrator(self, out: Path | None) -> None:
         if out and self._write({_file(out): self.stored.text()}):
             self.file = _file(out)
 
-    def publish(self, out: Path | None, track: bool, progress: Progress) -> dict[str, Any]:
+    def publish(self, out: Path | None, setup: Setup) -> dict[str, Any]:
         """What cannot be stored is listed in the summary's errors, since the figures are still worth showing."""
-        if track:
+        if setup.track:
             from hima_dspy.evaluation.tracking.calibrations import log_calibration
+            from hima_dspy.evaluation.tracking.store import Store
 
-            progress("Logging to MLflow", 0, 0, None)
+            setup.progress("Logging to MLflow", 0, 0, None)
             try:
-                self.mlflow = log_calibration(open_store(), self)
+                self.mlflow = log_calibration(Store(), self)
             except HimaError as error:
                 self.errors.append(str(error))
         if not (self.file or self.mlflow):

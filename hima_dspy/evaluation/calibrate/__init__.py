@@ -1,0 +1,1 @@
+"""`calibrate`: from a labelled data set to a stored calibrator, and its results."""

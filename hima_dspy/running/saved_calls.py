@@ -1,0 +1,35 @@
+"""What `--save-calls` keeps of one person in one run: each role's prompt, and its reply."""
+
+from pathlib import Path
+from typing import Literal
+
+from hima_dspy.core.files import RecordFile
+from hima_dspy.core.frozen import Frozen
+from hima_dspy.core.method import FOUR_FACTORS
+from hima_dspy.storage.formats import SAVED_CALLS
+from hima_dspy.storage.places import file_name
+
+
+class SavedCall(Frozen):
+    role: str
+    stage: str
+    outputs: tuple[str, ...]
+    prompt: str
+    reply: str
+
+    def is_of(self, role: str | None) -> bool:
+        """`role` may also be a specialist's name or an item."""
+        items = FOUR_FACTORS.root.get(role or "", (role,))
+        return role in (None, self.role) or (self.role == "specialist" and any(each in self.outputs for each in items))
+
+
+class SavedCalls(Frozen):
+    format_version: Literal[1] = 1
+    calls: tuple[SavedCall, ...]
+
+
+CALLS_FILE = RecordFile(SavedCalls, "file of calls", SAVED_CALLS.version)
+
+
+def calls_file(folder: Path, run: str, person: str) -> Path:
+    return folder / f"{file_name(run)}.calls" / f"{file_name(person)}.calls.json"
