@@ -53,6 +53,7 @@ class HimaProgram(dspy.Module):  # type: ignore[misc]
     def __init__(self, method: Method, prompts: Prompts, adapter: Adapter) -> None:
         super().__init__()
         self.method, self.prompts, self.adapter = method, prompts, adapter
+        self.model: Any = None
         self.grounder = Grounder(prompts)
         self.specialists = {owner: Specialist(owner, items, prompts) for owner, items in method.ownership.root.items()}
         self.auditor = Auditor(prompts) if method.audit else None
@@ -94,6 +95,11 @@ class HimaProgram(dspy.Module):  # type: ignore[misc]
         roles = "".join(f"\n  {role!r}" for role in self.roles)
         return f"HimaProgram(method={self.method.name!r}, prompts={self.prompts.name!r}){roles}"
 
+    def set_lm(self, lm: Any) -> None:
+        """Optimizers clear the predictors' models in their copies, and interviews must not then go to another."""
+        super().set_lm(lm)
+        self.model = lm
+
     def save(self, path: str | Path, *arguments: Any, **options: Any) -> None:
         """Demonstrations quote participants, so only the owner may read what is saved."""
         if Path(path).suffix in (".json", ".pkl"):
@@ -132,7 +138,10 @@ class HimaProgram(dspy.Module):  # type: ignore[misc]
 
     @contextmanager
     def _running(self, interview: Interview, progress: Progress) -> Iterator[Run]:
-        if (lm := next((role.model for role in self.roles if role.model), None)) is None:
+        default = self.model or dspy.settings.lm
+        if (
+            lm := next(filter(None, [self.grounder.predictor.lm, default, *(role.model for role in self.roles)]), None)
+        ) is None:
             raise UsageError("The program has no model. Call program.set_lm(hima_dspy.load_model()) first.")
         if not isinstance(interview, Interview):
             raise UsageError("The program takes an Interview. Make one with hima_dspy.read_interview(text=...).")
@@ -149,7 +158,7 @@ class HimaProgram(dspy.Module):  # type: ignore[misc]
         # DSPy's history would keep every prompt, and so every transcript, in memory.
         settings = {"adapter": self.adapter, "disable_history": True, ANSWERING: answering, PERSON: interview.id}
         try:
-            with dspy.context(lm=dspy.settings.lm or lm, **settings):
+            with dspy.context(lm=default or lm, **settings):
                 yield run
         except Exception as error:
             if isinstance(error, UsageError) or not (flags := run.so_far.risk_flags):

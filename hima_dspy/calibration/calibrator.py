@@ -92,7 +92,11 @@ class Calibrator:
 
     def check_program(self, method: Method, prompt_hashes: Mapping[str, str]) -> None:
         own = self.stored.method
-        if changed := method_differences(own, method):
+        if (changed := method_differences(own, method)) and "name" in changed:
+            raise UsageError(
+                f"{self.title} was fitted for {own.name}, not {method.name}. Fit one with --method {method.name}."
+            )
+        if changed:
             raise UsageError(
                 f"{self.title} was fitted for the method {own.name}, and {method.name} differs in: "
                 f"{', '.join(changed)}. Use that method, or fit it again."

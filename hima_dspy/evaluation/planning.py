@@ -89,7 +89,9 @@ class Planned:
 
 def own_model(program: Any) -> Any:
     predictors = program.predictors() if isinstance(program, dspy.Module) else ()
-    return next((each.lm for each in predictors if each.lm), None)
+    return next(
+        (each.lm for each in predictors if each.lm), program.model if isinstance(program, HimaProgram) else None
+    )
 
 
 def plan_runs(

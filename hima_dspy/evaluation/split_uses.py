@@ -2,6 +2,9 @@
 
 import json
 import re
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -9,7 +12,7 @@ from typing import Any, Self
 from uuid import uuid4
 
 from hima_dspy.core.errors import UsageError
-from hima_dspy.core.files import write_private
+from hima_dspy.core.files import make_private_folder, write_private
 from hima_dspy.core.frozen import fingerprint
 from hima_dspy.ingest.datasets.records import Dataset
 from hima_dspy.storage.places import STATE_VARIABLE, state_folder
@@ -42,8 +45,19 @@ class SplitUses:
     def record(self, about: dict[str, Any], study: str | None = None) -> None:
         """Once someone has been scored, since only then is there a result. Records of one `study` are one use."""
         content = {"format_version": FORMAT_VERSION, "time": datetime.now(UTC).isoformat(timespec="seconds"), **about}
-        try:
+        with self._writing():
             write_private(self.folder / f"{study or uuid4().hex}.{uuid4().hex[:8]}.json", json.dumps(content) + "\n")
+
+    def check_writable(self) -> None:
+        """Before the scoring."""
+        with self._writing():
+            make_private_folder(self.folder)
+            tempfile.TemporaryFile(dir=self.folder).close()
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        try:
+            yield
         except OSError as error:
             raise UsageError(
                 f"Each use of a test split is logged, and {self.folder} cannot be written: {error.strerror}. "

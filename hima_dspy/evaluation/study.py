@@ -160,6 +160,8 @@ class Study:
         keep: Callable[[Assessed], None] | None = None,
     ) -> dict[str, list[Attempt]]:
         """By run, in the order of the subjects. The embedded model writes remarks only if traces are saved."""
+        if self.uses:
+            self.uses.check_writable()
         adapter = CachingAdapter(calls, bool(files and files.traces), any_server_of)
         entries = [
             Entry(run, self._program(run, adapter), run.lm_from(lm), files, keep, self.calibrators.get(run.name))

@@ -155,7 +155,7 @@ def test_bootstrapped_demonstrations_reach_the_prompts_and_survive_saving():
 def test_dspy_evaluates_the_examples_with_the_metric(people):
     examples = hima_dspy.load_examples(people, split="dev")
     result = dspy.Evaluate(devset=examples, metric=hima_dspy.phq8_metric)(program_with(ScriptedEngine()))
-    assert [score for _, _, score in result.results] == [1, 0.5]
+    assert [score for _, _, score in result.results] == pytest.approx([1 - 2 / 24, 1 - 10 / 24])
 
 
 def test_examples_never_leave_anyone_out_silently(people):

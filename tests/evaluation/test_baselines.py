@@ -37,7 +37,7 @@ def test_zero_shot_is_one_call_and_code_adds_up(people):
 def test_cot_reasons_before_it_scores(people):
     (call,) = evaluate(people, "cot")[0].calls
     assert next(iter(call.schema["properties"])) == "reasoning"
-    assert call.schema["properties"]["reasoning"]["maxLength"] > 1000
+    assert call.schema["properties"]["reasoning"] == {"type": "string"}
 
 
 def test_three_shot_shows_the_lowest_id_of_each_band_and_nobody_from_the_split(people):

@@ -1,4 +1,3 @@
-import json
 from collections import Counter
 
 import mlflow
@@ -137,7 +136,7 @@ def test_a_failing_server_gives_status_1_and_its_cause(mixed, server):
     server.respond = lambda _request, _text: failure(500, "down")
     served = ["--model", "hosted_vllm/m", "--api-base", server.url, "--retries", "0"]
     result = CliRunner().invoke(main, ["behaviour", str(mixed), *served, "--no-tracking", "--json"])
-    assert (result.exit_code, json.loads(result.stdout)["failed"], "Error: " in result.stderr) == (1, 3, True)
+    assert (result.exit_code, result.stdout, result.stderr.count("The server kept failing")) == (1, "", 1)
 
 
 @pytest.mark.parametrize(

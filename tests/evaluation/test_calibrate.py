@@ -23,15 +23,6 @@ MODEL = "hosted_vllm/m"
 QUICK = {"features": "totals", "regressors": "ridge", "track": False}
 
 
-@pytest.fixture(autouse=True)
-def no_drawing(monkeypatch):
-    """Drawing and resampling would be most of the time here."""
-    monkeypatch.setattr("hima_dspy.evaluation.results.exports.plot_files", lambda _comparison: {})
-    monkeypatch.setattr("hima_dspy.evaluation.metrics.RESAMPLES", 50)
-    for name in ("MLFLOW_TRACKING_URI", "MLFLOW_EXPERIMENT_NAME"):
-        monkeypatch.delenv(name, raising=False)
-
-
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
     """A table, everyone's traces, and a calibrator fitted on train."""
@@ -151,7 +142,6 @@ def test_traces_of_two_setups_are_refused(site, calibrate):
         ({"features": "all"}, UsageError, "no feature set 'all'"),
         ({"level": 90}, UsageError, "between 0 and 1"),
         ({"out": None}, UsageError, "kept nowhere"),
-        ({"method": "zero-shot"}, UsageError, "runs only in"),
         ({"limit": 9}, InputError, "at least 10 people in 'train', and has 9"),
     ],
 )
@@ -210,7 +200,7 @@ def test_evaluate_shows_both_and_compare_reads_them_back(evaluate):
     [
         ({"split": "train"}, "fitted on 16 of these 16 people"),
         ({"methods": "no-audit"}, "no-audit differs in: audit"),
-        ({"methods": "zero-shot"}, "zero-shot makes none"),
+        ({"methods": "zero-shot"}, "Fit one with --method zero-shot"),
         ({"prompts": "minimal"}, "fitted for the prompts 'default'"),
         ({"calibrator": "missing.json"}, "Cannot open the calibrator missing.json"),
         ({"calibrator": "a" * 32}, "no MLflow store"),
@@ -242,7 +232,7 @@ def test_an_optimized_variants_people_count_as_seen(site, calibrate, evaluate, e
     people = [Seen.of(name, answering(said(name, 0, 0)), "table", "cohort.csv") for name in ("train0", "test0")]
     fitted = hima_dspy.load_calibrator(site / "calibrator.json").stored.fitted.model_copy(update={"people": people})
     variant = load_prompts().model_copy(update={"fitted": fitted})
-    for user in ("evaluation.planning", "evaluation.gathering", "agents.prompts"):
+    for user in ("evaluation.planning", "evaluation.calibrate.traces", "agents.prompts"):
         monkeypatch.setattr(f"hima_dspy.{user}.load_prompts", lambda _name: variant)
     with pytest.raises(UsageError, match=r"prompt variant 'default' was fitted on 1 of these 4 people \(test0\)"):
         evaluate(calibrator=None)
@@ -297,6 +287,7 @@ def test_embeddings_are_stored_and_another_embedder_is_refused(site, calibrate, 
     assert hima_dspy.load_calibrator("fit.json", embedder="a folder").stored.embedding
 
 
+@pytest.mark.plots
 def test_it_is_an_mlflow_model_without_pickle_or_words(site, calibrate, evaluate, monkeypatch):
     summary = calibrate(track=True, out=None, train_only=True)
     tracked, trace = summary["mlflow"], site / "traces" / "dev1.trace.json"
@@ -344,7 +335,6 @@ def test_a_calibrator_is_kept_when_mlflow_fails(calibrate, monkeypatch):
     def refuse(_store, _results):
         raise InputError("The store is full.")
 
-    monkeypatch.setattr("hima_dspy.evaluation.calibration_results.open_store", lambda: None)
     monkeypatch.setattr("hima_dspy.evaluation.tracking.calibrations.log_calibration", refuse)
     summary = calibrate(out=None, track=True)
     assert summary["errors"] == ["The store is full."]

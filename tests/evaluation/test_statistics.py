@@ -121,12 +121,17 @@ def test_what_a_sample_does_not_define_is_none():
     figures = measure(outcomes([(2, 3), (4, 3)]))
     assert [name for name in METRICS if figures[name] is None] == ["pearson_r", "auc", "kappa", "sensitivity"]
     assert (figures["f1_depressed"], figures["macro_f1"]) == (0, 0.5)
-    assert set(measure([]).values()) == set(intervals(sample(0, 3)).values()) == {None}
+    assert set(measure([]).values()) == set(intervals([]).values()) == {intervals(sample(0, 3))["mae"]} == {None}
 
 
 @pytest.mark.parametrize("seed", range(5))
 def test_the_bootstraps_arithmetic_agrees_with_scikit_learn(seed):
-    assert measure_many(*arrays(sample(seed))) == pytest.approx(list(measure(sample(seed)).values()))
+    people = sample(seed)
+    times = np.random.default_rng(seed).integers(0, 4, len(people))
+    drawn = [each for each, count in zip(people, times, strict=True) for _ in range(count)]
+    assert measure_many(*arrays(people), times[None].astype(float))[:, 0] == pytest.approx(
+        list(measure(drawn).values())
+    )
 
 
 def test_an_interval_is_repeatable_and_as_wide_as_theory_says():

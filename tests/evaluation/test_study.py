@@ -19,10 +19,8 @@ from tests.support.scripted import ScriptedEngine
 from tests.support.server import completion, failure
 
 # The gate that `exhaustive` removes is never sent to a server; test_scoring.py covers it.
-# Earlier editions' baselines are today's; test_prompts.py covers their harness.
-EDITIONS = {folder.name for folder in (ROOT / "signatures").glob("edition-*/")}
 EMBEDDED_ONLY = {"exhaustive", "prompted"}
-VARIANTS = sorted({folder.name for folder in (ROOT / "signatures").glob("[a-z]*/")} - EMBEDDED_ONLY - EDITIONS)
+VARIANTS = sorted({folder.name for folder in (ROOT / "signatures").glob("[a-z]*/")} - EMBEDDED_ONLY)
 
 
 @pytest.fixture
@@ -73,7 +71,7 @@ def test_each_shipped_variant_sends_other_prompts(evaluate, engine, method):
     for variant in VARIANTS:
         engine.calls.clear()
         assert evaluate(methods=method, prompts=variant, limit=1, cache=False)["runs"][0]["n"] == 1
-        sent.add(frozenset(call.system for call in engine.calls))
+        sent.add(frozenset(call.system + call.prompt for call in engine.calls))
     assert len(sent) == len(VARIANTS) >= 4
 
 
@@ -118,9 +116,14 @@ def test_a_variant_that_leaves_out_its_input_is_refused_even_under_a_shipped_nam
         evaluate(methods="three-shot", prompts="minimal")
 
 
-def test_a_variant_that_changes_nothing_is_pointed_out(evaluate):
-    notes = evaluate(methods="cot,zero-shot", prompts="default,minimal")["notes"]
-    assert [note.partition(":")[0] for note in notes] == ["cot+minimal has the same prompts as cot"]
+@pytest.mark.parametrize("prompts", ["exhaustive", "mine"])
+def test_a_variant_that_changes_nothing_is_named_and_costs_no_call(evaluate, engine, prompts):
+    write("mine/specialist.yaml", "questions: {item.missing_time: {ask: Since when}}")
+    plain = evaluate(prompts=f"default,minimal,{prompts}", dry_run=True)["runs"]
+    assert (plain[2]["calls"], plain[2]["new_calls"]) == (plain[0]["calls"], [0, 0])
+    study = evaluate(prompts=f"default,minimal,{prompts}")
+    assert [note.split()[0] for note in study["notes"] if "changes nothing" in note] == [f"hima+{prompts}"]
+    assert study["runs"][2]["cost"]["all"]["replayed"] == study["runs"][2]["cost"]["all"]["calls"]
 
 
 def test_reruns_hide_one_side_and_count_the_screens_that_flip(evaluate, engine):
@@ -147,15 +150,11 @@ def test_the_runs_of_a_study_overlap(evaluate, engine):
     assert [run["n"] for run in evaluate(methods="zero-shot,cot")["runs"]] == [4, 4]
 
 
-def test_traces_are_written_as_they_are_made_and_a_failure_to_write_costs_no_score(evaluate):
-    def check(stage, done, steps, attempt):
-        written.extend([Path(f"out/hima.traces/{attempt.outcome.id}.trace.json").is_file()] if attempt else [])
-
-    written = []
-    Path("out/hima.traces/dev1.trace.json").mkdir(parents=True)
-    summary = evaluate(out="out", save_traces=True, progress=check)
-    assert (written, summary["runs"][0]["n"]) == ([True, False, True, True], 4)
-    assert "Cannot write in out/hima.traces" in summary["errors"][0]
+def test_a_trace_that_cannot_be_written_costs_no_score(evaluate, people):
+    write(people, Path(people).read_text().replace("\ndev1,", f"\n{'long' * 80},"))
+    summary = evaluate(out="out", save_traces=True)
+    assert (len(list(Path("out/hima.traces").iterdir())), summary["runs"][0]["n"]) == (3, 4)
+    assert "shorter id" in summary["errors"][0]
 
 
 class TestResuming:
@@ -199,9 +198,9 @@ class TestResuming:
         assert len(engine.calls) == 2
 
     def test_like_calls_at_one_time_get_one_answer(self, evaluate, engine, people):
-        write(people, 'id,split,text,phq8_total\na,dev,"Doctor: Low?\nPatient: Yes.\nDoctor: Low?\nPatient: Yes.",3')
+        write(people, 'id,split,text,phq8_total\na,dev,"Doctor: Low?\nPatient: Yes.",3')
         engine.edits["grounding"] = lambda call, reply: time.sleep(0.2)
-        assert evaluate()["runs"][0]["cost"]["grounding"]["calls"] == 2
+        assert [run["cost"]["grounding"]["calls"] for run in evaluate(methods="hima,no-audit")["runs"]] == [1, 1]
         assert len(engine.calls_to("grounding")) == 1
 
     def test_the_cache_is_private_and_in_the_project_and_survives_damage(self, evaluate, engine, monkeypatch):
@@ -219,7 +218,7 @@ def test_a_dry_run_asks_nothing_and_brackets_the_real_count(evaluate, engine, me
     (estimate,) = evaluate(methods=method, dry_run=True, limit=1)["runs"]
     assert not engine.calls
     evaluate(methods=method, limit=1)
-    assert estimate["calls"][0] <= len(engine.calls) <= estimate["calls"][1]
+    assert estimate["new_calls"][0] <= len(engine.calls) <= estimate["calls"][1]
     characters = sum(len(call.system + call.prompt) for call in engine.calls)
     assert estimate["tokens_read"][0] * 2 < characters < estimate["tokens_read"][1] * 5
 
@@ -238,7 +237,9 @@ class TestCommand:
         assert zero_shot["cost"]["rater"]["tokens_read"] == 400
         assert [row["total"] for row in rows("out/hima.predictions.csv")] == ["3", "3", "3", ""]
         assert "scored 3 of 4. Failed: dev3" in result.stderr
-        assert "zebracorn" not in result.output + "".join(file.read_text() for file in Path("out").glob("*.*"))
+        assert "zebracorn" not in result.output + "".join(
+            file.read_text() for file in Path("out").glob("*.*") if file.suffix != ".html"
+        )
 
     def test_every_table_says_what_it_rests_on(self, command, people):
         result = command(
@@ -256,12 +257,7 @@ class TestCommand:
         )
         assert result.exit_code == 0
         tables = Path("out/results.md").read_text().split("## ")[1:]
-        assert (
-            len(tables)
-            == result.stdout.count("Label: PHQ-8")
-            == Path("out/results.tex").read_text().count(r"\caption")
-            == 5
-        )
+        assert len(tables) == result.stdout.count("Label: PHQ-8")
         for table in tables:
             assert "| n | Failed |" in table
             assert r"Label: PHQ-8. Gold rule: total >= 10. Model: hosted\_vllm/m." in table

@@ -94,7 +94,8 @@ def test_a_method_of_many_calls_loses_no_span_and_subgroups_keep_their_own_figur
     write(people, "id,text,phq8_total,age\n" + "".join(f"{n},I am.,{n % 2},{'<>'[n % 2]}30\n" for n in range(12)))
     model = ScriptedEngine(follow_up_judge=lambda call, reply: reply.update(need=2)).lm()
     summary = hima_dspy.evaluate(people, methods="agentmental", model=model)
-    assert [len(trace.data.spans) for trace in traces_of(summary, "agentmental").values()] == [1 + 113] * 12
+    traces = traces_of(summary, "agentmental").values()
+    assert [sum(span.outputs.get("calls", 0) for span in trace.data.spans) for trace in traces] == [113] * 12
     metrics = client_of(summary).get_run(summary["mlflow"]["children"]["agentmental"]).data.metrics
     assert sorted(value for name, value in metrics.items() if name.startswith("subgroup/") and "mae" in name) == [0, 1]
 

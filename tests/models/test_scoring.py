@@ -8,6 +8,7 @@ import pytest
 import hima_dspy
 from hima_dspy.calibration.features import trace_features
 from hima_dspy.models.embedded.lm import EmbeddedLM
+from tests.support.files import write
 from tests.support.scripted import interview
 
 SLEEP = "Interviewer: How do you sleep?\nParticipant: Let me think. I wake at four.\n"
@@ -99,8 +100,9 @@ def test_only_the_aggregator_infers_and_it_rests_on_a_reported_symptom():
     assert (fatigue.score, fatigue.status, fatigue.evidence[0].quote.text) == (1, "inferred", "I wake at four.")
 
 
-@pytest.mark.parametrize(("prompts", "inferred"), [("default", 1), ("uncapped", 3)])
+@pytest.mark.parametrize(("prompts", "inferred"), [("default", 1), ("mine", 3)])
 def test_an_inferred_score_is_never_above_the_highest_reported_one(prompts, inferred):
+    write("mine/aggregator.yaml", "questions: {item.inference.score: {capped: false}}")
     rules = [("any sign of depression", 0.9), ("how many days", [0, 0, 0, 1]), (ANY_SCORE, [0, 1, 0, 0])]
     trace = hima_dspy.assess(interview(SLEEP), model=ScriptedReader(*FINDS_SLEEP, *rules), prompts=prompts, cache=False)
     assert (trace.items["sleep"].score, trace.items["fatigue"].score) == (1, inferred)
@@ -112,8 +114,9 @@ def inferred_scores(*rules, signs=1.0, prompts="default"):
     return {str(item): result.score for item, result in trace.items.items() if item != "sleep"}
 
 
-@pytest.mark.parametrize(("prompts", "sums"), [("default", [10, 11]), ("unpooled", [7, 14])])
+@pytest.mark.parametrize(("prompts", "sums"), [("default", [10, 11]), ("mine", [7, 14])])
 def test_inferred_items_near_a_boundary_do_not_all_tip_at_once(prompts, sums):
+    write("mine/aggregator.yaml", "questions: {item.inference.score: {pick: mean}}")
     just_under, just_over = [0, 0.52, 0.48, 0], [0, 0.48, 0.52, 0]
     found = [inferred_scores(("how many days", shares), prompts=prompts) for shares in (just_under, just_over)]
     assert [sum(scores.values()) for scores in found] == sums

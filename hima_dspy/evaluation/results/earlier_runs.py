@@ -99,7 +99,7 @@ def _read(source: str, notes: list[str]) -> Earlier:
         contents = [(_name(file), read_bytes(file)) for file in files]
     stated = {run["name"]: run for run in summary.get("runs", ())}
     runs = [
-        replace(read_predictions(name, content, notes), base=own.get("base"), repeat_of=own.get("repeat_of"))
+        replace(read_predictions(name, content, notes), **{key: own.get(key) for key in ("base", "repeat_of", "audit")})
         for name, content in contents
         for own in [stated.get(name, {})]
     ]

@@ -136,7 +136,7 @@ def _differences(summary: Summary) -> Table:
     ]
     note = "The run's figure less the other's, on the people whom both scored. Tests are two-sided."
     note += " Differences are means over the repeats, and the SD is theirs from repeat to repeat." * has_repeats
-    return Table("Paired differences", header, rows, note, 3)
+    return Table("Paired differences", header, rows, f"{_context(summary)} {note}", 3)
 
 
 def _audit(summary: Summary) -> Table:

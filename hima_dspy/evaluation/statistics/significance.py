@@ -1,11 +1,11 @@
 """Paired tests of one run against another, by person."""
 
 from collections.abc import Mapping, Sequence
+from itertools import accumulate
 from typing import Any, Literal
 
 import numpy as np
 from scipy import stats
-from statsmodels.stats.multitest import multipletests
 
 from hima_dspy.core.phq8 import CUT_OFF
 from hima_dspy.evaluation.outcomes import Outcome
@@ -70,8 +70,11 @@ def adjust(family: Sequence[Mapping[str, dict[str, Any]]]) -> None:
     """Fills in `p_holm`. Each metric is adjusted by itself, over the comparisons of the family."""
     for name in COMPARED:
         if tested := [each[name] for each in family if each.get(name, {}).get("p") is not None]:
-            for each, p in zip(tested, multipletests([each["p"] for each in tested], method="holm")[1], strict=True):
-                each["p_holm"] = float(p)
+            # As statsmodels computes it, but without the garbage collection that makes each of its calls slow.
+            ranked = sorted(tested, key=lambda each: each["p"])
+            scaled = [min(1.0, each["p"] * (len(ranked) - rank)) for rank, each in enumerate(ranked)]
+            for each, p in zip(ranked, accumulate(scaled, max), strict=True):
+                each["p_holm"] = p
 
 
 def _tests(run: Repeats, other: Repeats, tail: Tail) -> dict[str, float]:

@@ -12,7 +12,7 @@ import mlflow
 from filelock import FileLock
 
 from hima_dspy.core.errors import HimaError
-from hima_dspy.core.files import make_private_folder, write_private
+from hima_dspy.core.files import keep_out_of_git, make_private_folder
 from hima_dspy.storage.places import remember
 
 FOLDER = Path("mlruns")
@@ -41,6 +41,12 @@ def sqlite_file(uri: str) -> Path | None:
     return Path(uri.removeprefix(_SQLITE).partition("?")[0]).resolve() if uri.startswith(_SQLITE) else None
 
 
+def _start_file(file: Path) -> None:
+    if not file.parent.exists():
+        keep_out_of_git(file.parent)
+    file.touch(mode=0o600)
+
+
 def experiment_name() -> str:
     return os.environ.get("MLFLOW_EXPERIMENT_NAME") or EXPERIMENT
 
@@ -66,9 +72,7 @@ class Store:
             )
         with self.explaining_failures():
             if self.file and not self.file.exists():
-                if not self.file.parent.exists():
-                    write_private(self.file.parent / ".gitignore", "*\n")
-                self.file.touch(mode=0o600)
+                _start_file(self.file)
             with self._locked():
                 self.client = mlflow.MlflowClient(self.uri, self.uri)
                 self.experiment_id = self._experiment() if create else ""

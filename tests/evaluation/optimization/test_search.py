@@ -49,7 +49,7 @@ def test_what_evaluate_has_cached_is_not_asked_again(optimizer):
     model = Learner()
     summary = optimized(model, optimizer=optimizer, roles="aggregator,auditor", budget=12, proposals=2)
     assert summary["budget"]["calls_replayed"] > 0
-    assert all(ADVICE in call.system or len(call.messages) > 1 for call in model.calls)
+    assert all(ADVICE in call.system + call.prompt or len(call.messages) > 1 for call in model.calls)
 
 
 def test_gepa_shows_the_proposer_feedback_on_the_role_that_it_rewrites():
@@ -119,7 +119,7 @@ def test_dspys_own_gepa_proposer_plugs_in():
 
 def test_demonstrations_are_the_telling_exchanges_of_people_on_both_sides_of_the_cut_off():
     def aggregator(call, reply):
-        for verdict in reply.values() if "gloom" in call.prompt else ():
+        for verdict in map(reply.get, hima_dspy.Item) if "gloom" in call.prompt else ():
             verdict.update({"inference": change(1, ["QA001"])} if "inference" in verdict else {})
 
     rows = [(f"p{n}", "train", f"p{n}.txt", 10 if n == 5 else 5) for n in range(6)]
@@ -145,7 +145,8 @@ def test_the_embedded_model_reads_demonstrations_and_advice_in_every_role():
     lm = ScriptedReader(*rules)
     trace = hima_dspy.assess(interview("A: Sleep?\nB: I wake at four.", "B"), model=lm, prompts=summary["variant"])
     assert (trace.total, len(lm.instructions)) == (3, 4)
-    assert all(each.startswith(ADVICE) and "<example>" in each and "zebracorn" in each for each in lm.instructions)
+    assert all(each.startswith(ADVICE) and "<example>" in each for each in lm.instructions)
+    assert all("wake at four" in each for each in lm.instructions)
     assert "zebracorn" not in trace.model_dump_json()
 
 
