@@ -18,6 +18,7 @@ from hima_dspy.defaults import (
     MODEL,
     PROMPTS,
 )
+from hima_dspy.ingest.roles import Participant
 from hima_dspy.models.loading import load_embedder, load_lm
 from hima_dspy.models.options import ModelKeywords, ModelOptions
 from hima_dspy.reading import Files, read_interview
@@ -40,7 +41,7 @@ def assess(path: Files | Interview, *, calibrator: None = None, **options: Any) 
 def assess(
     path: Files | Interview,
     *,
-    participant: str | None = None,
+    participant: Participant = None,
     model: Any = MODEL,
     api_base: str | Sequence[str] = (),
     method: str | Method = METHOD,

@@ -28,6 +28,7 @@ from hima_dspy.ingest.plain_text import read_plain_text
 from hima_dspy.ingest.reader import to_interview
 from hima_dspy.ingest.recovery.inventory import load_inventory
 from hima_dspy.ingest.recovery.turns import TurnRecovery
+from hima_dspy.ingest.roles import Participant
 from hima_dspy.ingest.sources import find_sources
 from hima_dspy.models.loading import load_embedder
 from hima_dspy.models.options import Device
@@ -60,7 +61,7 @@ def read_interview(
     *,
     text: str | None = None,
     id: str = "interview",
-    participant: str | None = None,
+    participant: Participant = None,
     audio: Files = (),
     progress: "Progress | None" = None,
     **options: Unpack[ReadingKeywords],

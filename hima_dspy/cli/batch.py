@@ -11,6 +11,7 @@ from hima_dspy.cli.display import show_failure_risks
 from hima_dspy.cli.terminal import note, print_json, progress_display
 from hima_dspy.core.errors import InputError, ModelError, UsageError, cause_of
 from hima_dspy.core.interview import Interview
+from hima_dspy.ingest.roles import Participant
 from hima_dspy.ingest.sources import Source, find_sources
 from hima_dspy.reading import interview_reader
 
@@ -45,7 +46,7 @@ class Step(Generic[Value]):
 
 def jobs_from_files(
     paths: Iterable[Path],
-    participant: str | None,
+    participant: Participant,
     inventory: Path | None,
     embedder: str,
     audio: Sequence[Path] = (),

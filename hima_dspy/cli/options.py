@@ -18,6 +18,12 @@ PATH = click.Path(readable=False, path_type=Path)
 READING = ("inventory", "whisper_model", "sound", "rttm", "dam", "corrections", "audio", "audio_offset")
 
 
+class WholeText(click.types.StringParamType):
+    """A variable holds one name, spaces and all."""
+
+    envvar_list_splitter = "\n"
+
+
 def choice_of(literal: Any) -> click.Choice[str]:
     return click.Choice(get_args(literal))
 
@@ -28,7 +34,14 @@ def option(flag: str, text: str, **details: Any) -> Callable[[Command], Command]
 
 
 inputs = click.argument("inputs", metavar="INPUT...", nargs=-1, required=True, type=click.Path(readable=False))
-participant = option("--participant", "The speaker to score, if that is not clear from the file.", metavar="NAME")
+participant = option(
+    "--participant",
+    "The speaker to score, if that is not clear from the file. Repeat it for one person's several labels.",
+    metavar="NAME",
+    multiple=True,
+    type=WholeText(),
+    callback=lambda _context, _option, names: names or None,
+)
 dataset = click.argument("dataset", type=PATH)
 gold_rule = option(
     "--gold-rule",
@@ -86,7 +99,9 @@ def model_options(command: Command, *, several: bool = False, seeded: bool = Tru
     text = "Hugging Face name or folder (embedded), or litellm name (served)." + " Repeat it to compare." * several
     return with_options(
         command,
-        option("--model", text, default=[defaults.MODEL] if several else defaults.MODEL, multiple=several),
+        option(
+            "--model", text, default=[defaults.MODEL] if several else defaults.MODEL, multiple=several, type=WholeText()
+        ),
         option("--api-base", "Address of a server. Repeat it for replicas.", metavar="URL", multiple=True),
         option("--allow-remote", "Let interview text leave this machine.", is_flag=True),
         option("--no-cache", "Neither read nor write the cache.", is_flag=True),

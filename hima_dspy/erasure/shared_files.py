@@ -14,9 +14,9 @@ from hima_dspy.core.errors import InputError
 from hima_dspy.core.files import parse_json
 from hima_dspy.core.frozen import fingerprint
 from hima_dspy.erasure.sweep import Sweep
-from hima_dspy.ingest.turn_table import unguarded
 from hima_dspy.report.review.dataset import FORMER_TABLE, TABLE, table_id
 from hima_dspy.storage.formats import STUDY_PAGE
+from hima_dspy.storage.sheets import unguarded
 
 _SUMMARIES = ("results.json", "calibration.json", "optimization.json")
 _LISTS_OF_PEOPLE = ("failures", "risk_flagged", "unfamiliar")

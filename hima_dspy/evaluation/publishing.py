@@ -1,5 +1,6 @@
 """A finished study, written to `--out` with all that it takes to repeat it, and logged to MLflow."""
 
+import inspect
 import json
 import platform
 import shlex
@@ -30,6 +31,7 @@ from hima_dspy.evaluation.setup import Setup
 from hima_dspy.evaluation.study import Finished, Study
 from hima_dspy.models.options import ModelOptions
 from hima_dspy.models.serving.addresses import shown
+from hima_dspy.reading import interview_reader
 from hima_dspy.storage.formats import RECIPE
 
 _LIBRARIES = ("dspy", "litellm", "numpy", "scipy", "statsmodels", "torch", "transformers")
@@ -76,6 +78,7 @@ def command_for(dataset: Path, study: Study, design: Design, setup: Setup, calib
     """As it would be typed in the study's folder, so that it reads the prompts that are kept there. It holds no key."""
     built_in = [run for run in study.runs if run.own is None]
     variants = dict.fromkeys(run.prompts.name for run in built_in)
+    usual = inspect.signature(interview_reader).parameters
     options: dict[str, Any] = {
         "split": study.dataset["split"],
         "method": ",".join(dict.fromkeys(run.method for run in built_in)),
@@ -87,7 +90,7 @@ def command_for(dataset: Path, study: Study, design: Design, setup: Setup, calib
         "calibrator": [each if isinstance(each, str | Path) else f"CALIBRATOR-{each.id}" for each in calibrators],
         "gold_rule": setup.gold_rule,
         "model": [each.name for each in setup.models],
-        **{name: value for name, value in setup.reading.items() if name != "cache"},
+        **{name: value for name, value in setup.reading.items() if name != "cache" and value != usual[name].default},
     }
     loaded = getattr(setup.models[0].given, "options", None) if len(setup.models) == 1 else None
     options |= (loaded or ModelOptions.of(setup.model_options)).model_dump(exclude_defaults=True)

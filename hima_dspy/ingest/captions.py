@@ -4,12 +4,10 @@ import html
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import replace
-
-import webvtt
+from dataclasses import dataclass, replace
 
 from hima_dspy.core.errors import InputError
-from hima_dspy.ingest.labels import could_be_name, is_name
+from hima_dspy.ingest.labels import could_be_name, is_name, is_surely_speaker
 from hima_dspy.ingest.segments import name_speakers
 from hima_dspy.ingest.speech import Utterance
 
@@ -23,6 +21,7 @@ _VOICE = re.compile(r"<v(?:\.[^\s>]*)?\s+([^<>]*)>", re.IGNORECASE)
 _STYLING = re.compile(r"</?(?:[bicuv]|font|lang|ruby|rt)(?:[.\s][^<>]*)?>|<\d[\d:.]+>|\{\\an?\d\}", re.IGNORECASE)
 # YouTube times each word, and repeats a line while it scrolls up.
 _WORD_TIME = re.compile(r"<\d\d:[\d:.]+><c")
+_WEBEX = re.compile(r'\d+ +"(.+)"(?: +\(\w+\))?')
 _HEADER_CHARACTERS = 2000
 
 
@@ -31,21 +30,37 @@ def is_captions(text: str) -> bool:
 
 
 def read_captions(text: str) -> list[Utterance]:
-    captions = webvtt.from_string(_well_formed(text)).captions
-    scrolls = bool(_WORD_TIME.search(text))
+    scrolls, captions = bool(_WORD_TIME.search(text)), _cues(text)
     cues: list[Utterance] = []
     shown: list[str] = []
-    for caption in captions:
+    for caption, name in zip(captions, _names_in_identifiers([each.identifier for each in captions]), strict=True):
         lines = [_STYLING.sub("", line).strip() for line in caption.lines]
         fresh = [raw for raw, line in zip(caption.lines, lines, strict=True) if not (scrolls and line in shown)]
         shown = lines
-        start, end = _seconds(caption.start_time), _seconds(caption.end_time)
-        cues += [Utterance(speaker, said, start, end) for speaker, said in _voices("\n".join(fresh))]
+        cues += [Utterance(speaker or name, said, *caption.times) for speaker, said in _voices("\n".join(fresh))]
     return name_speakers(cues) if any(cue.speaker for cue in cues) else _named_above(cues) or name_speakers(cues)
 
 
-def _well_formed(text: str) -> str:
-    """The parser passes over what it does not recognise without a word, so each cue is made regular or refused."""
+@dataclass(frozen=True)
+class _Cue:
+    identifier: str
+    times: tuple[float, float]
+    lines: list[str]
+
+
+def _names_in_identifiers(identifiers: list[str]) -> list[str]:
+    """An identifier is meant to be unique, so one that comes back is a speaker's. Webex has `1 "Name" (id)`."""
+    names = [match[1] if (match := _WEBEX.fullmatch(each)) else re.sub(r"^\d+\W* ", "", each) for each in identifiers]
+    uses = Counter(name for name in names if re.search(r"[^\W\d_]", name))
+    are_speakers = len(uses) <= uses.total() / 2 or all(is_surely_speaker(name) for name in uses)
+    is_named = any(map(_WEBEX.fullmatch, identifiers)) or (
+        len(uses) > 1 and (are_speakers or (len(uses) < uses.total() and all(map(is_name, uses))))
+    )
+    return [name if is_named and name in uses else "" for name in names]
+
+
+def _cues(text: str) -> list[_Cue]:
+    """Parsing libraries pass over what they do not recognise without a word. Here each cue is read or refused."""
     lines = [line.strip() for line in text.split("\n")]
     timings = {index: match for index, line in enumerate(lines) if (match := _TIMING.match(line))}
     for index, line in enumerate(lines):
@@ -56,12 +71,14 @@ def _well_formed(text: str) -> str:
     starts = list(timings)
     # Cue numbers are certain only if the first cue has one; otherwise a lone "8" may be an answer.
     is_numbered = next(filter(None, reversed(lines[: starts[0]])), "").isdigit()
-    cues = ["WEBVTT"]
+    cues = []
     for first, following in zip(starts, [*starts[1:], None], strict=True):
         said = _payload(lines[first + 1 : following], is_numbered, is_last=following is None)
         if said:
-            cues.append("\n".join([" --> ".join(map(_regular_time, timings[first].groups())), *said]))
-    return "\n\n".join(cues)
+            has_identifier = first == 1 or (first > 1 and not lines[first - 2])
+            identifier = lines[first - 1] if has_identifier and not lines[first - 1].startswith("WEBVTT") else ""
+            cues.append(_Cue(identifier, (_seconds(timings[first][1]), _seconds(timings[first][2])), said))
+    return cues
 
 
 def _payload(lines: list[str], is_numbered: bool, *, is_last: bool) -> list[str]:
@@ -73,21 +90,18 @@ def _payload(lines: list[str], is_numbered: bool, *, is_last: bool) -> list[str]
             raise InputError("The last caption has no text, so the file is cut short. Copy or export it again.")
     elif spoken and ((len(lines) > 1 and lines[-1] and not lines[-2]) or (is_numbered and spoken[-1].isdigit())):
         spoken.pop()
-    return [line.replace("-->", "--&gt;") for line in spoken]
+    return spoken
 
 
-def _regular_time(clock: str) -> str:
+def _seconds(clock: str) -> float:
     whole, _, fraction = clock.replace(",", ".").partition(".")
     parts = whole.split(":")
     # Teams pads nothing, so its 0:0:2.90 is two seconds and 90 milliseconds.
     is_unpadded = len(parts) == 3 and min(map(len, parts[1:])) == 1
     milliseconds = fraction.zfill(3) if is_unpadded else fraction.ljust(3, "0")
-    minutes, seconds = divmod(sum(int(part) * 60**power for power, part in enumerate(reversed(parts))), 60)
-    return f"{minutes // 60:02}:{minutes % 60:02}:{seconds:02}.{milliseconds}"
-
-
-def _seconds(time: webvtt.models.Timestamp) -> float:
-    return round(time.hours * 3600 + time.minutes * 60 + time.seconds + time.milliseconds / 1000, 3)
+    return round(
+        sum(int(part) * 60.0**power for power, part in enumerate(reversed(parts))) + int(milliseconds) / 1000, 3
+    )
 
 
 def _voices(payload: str) -> Iterator[tuple[str, str]]:

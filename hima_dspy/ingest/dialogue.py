@@ -6,11 +6,14 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from hima_dspy.core.text import words
-from hima_dspy.ingest.labels import BRACKETED_TIME, CLOCK, LEADS_TO_TIME, Label, read_time
-from hima_dspy.ingest.speech import Utterance
+from hima_dspy.ingest.labels import BRACKETED_TIME, LEADS_TO_TIME, Label, read_time
+from hima_dspy.ingest.speech import CLOCK, Utterance
 
 # More labels than this are a list or a glossary, not people.
 MAX_SPEAKERS = 100
+_STAMP_CHARACTERS = 30
+# noScribe's overlapping speech. Whoever keeps the floor has no closing mark.
+_OVERLAP = re.compile(r"(?<![:/\w])// ?(\w[\w .'\u2019-]{0,39}): (.*?)(?://|$)", re.DOTALL)
 _PERSON = r"(?:[A-Z(]\S* ){1,5}"
 _NOT_SPEECH = re.compile(
     r"\[[^\]]*\]|\([^)]*\)|[-=_*#\s]+|#{1,6} .*"
@@ -57,7 +60,7 @@ def read_turns(lines: Sequence[Line], speakers: Mapping[str, str]) -> tuple[list
             turns[-1][1].append(line.text)
         time = None
     spoken = _with_opening_times([replace(turn, text=" ".join(said).strip()) for turn, said in turns])
-    return list(split_interjections(spoken)), left_out
+    return list(split_interjections(_with_closing_times(spoken))), left_out
 
 
 def _is_spoken_time(text: str, turn: Utterance, said: Sequence[str], *, is_last: bool) -> bool:
@@ -81,6 +84,19 @@ def _with_opening_times(turns: Sequence[Utterance]) -> list[Utterance]:
     ]
 
 
+def _with_closing_times(turns: Sequence[Utterance]) -> list[Utterance]:
+    """f4 and MAXQDA stamp the end of a turn, which is where the next one starts."""
+    stamp, timed = re.compile(rf"\[({CLOCK})\]$"), []
+    reached = None
+    for turn in turns:
+        match = stamp.search(turn.text[-_STAMP_CHARACTERS:])
+        start, end = reached if turn.start is None else turn.start, read_time(match[1]) if match else None
+        is_closed = turn.end is None and end is not None and end >= (start or 0)
+        timed.append(replace(turn, start=start, end=end) if is_closed else turn)
+        reached = end if is_closed else None
+    return timed
+
+
 def before_label(names: Iterable[str]) -> re.Pattern[str]:
     """The gap in "Fine. Doctor: Good."."""
     return re.compile(rf"{_AFTER_SENTENCE}(?=(?:{'|'.join(map(re.escape, names))}): )", re.IGNORECASE)
@@ -88,6 +104,7 @@ def before_label(names: Iterable[str]) -> re.Pattern[str]:
 
 def split_interjections(turns: Sequence[Utterance]) -> Iterator[Utterance]:
     """Gives "Poor [Doctor: every night?] yes" and "Poor. Doctor: Why?" to those who said them."""
+    turns = [part for turn in turns for part in _split_overlaps(turn)]
     names = {name.casefold(): name for name, _ in Counter(turn.speaker for turn in turns).most_common(MAX_SPEAKERS)}
     names.pop("", None)
     gap = before_label(names)
@@ -103,7 +120,19 @@ def split_interjections(turns: Sequence[Utterance]) -> Iterator[Utterance]:
             parts.append((speaker, own))
             for name, interjection, after in zip(others[::3], others[1::3], others[2::3], strict=True):
                 parts += [(name, interjection), (speaker, after)]
-        parts = [part for part in parts if words(part[1])]
-        for number, (speaker, said) in enumerate(parts, 1):
-            start, end = turn.start if number == 1 else None, turn.end if number == len(parts) else None
-            yield Utterance(names.get(speaker.casefold(), speaker), said.strip(), start, end, turn.line)
+        yield from _in_place_of(turn, [(names.get(speaker.casefold(), speaker), said) for speaker, said in parts])
+
+
+def _split_overlaps(turn: Utterance) -> Iterator[Utterance]:
+    own, *others = _OVERLAP.split(turn.text) if turn.speaker else [turn.text]
+    parts = [(turn.speaker, own)]
+    for name, overlap, after in zip(others[::3], others[1::3], others[2::3], strict=True):
+        parts += [(name, overlap), (turn.speaker, after)]
+    yield from _in_place_of(turn, parts) if others else [turn]
+
+
+def _in_place_of(turn: Utterance, parts: Sequence[tuple[str, str]]) -> Iterator[Utterance]:
+    spoken = [part for part in parts if words(part[1])]
+    for number, (speaker, said) in enumerate(spoken, 1):
+        start, end = turn.start if number == 1 else None, turn.end if number == len(spoken) else None
+        yield Utterance(speaker, said.strip(), start, end, turn.line)

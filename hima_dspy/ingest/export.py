@@ -1,14 +1,13 @@
 """An interview's turns as a table to correct. `turn_table` reads it back."""
 
-import csv
 import os
-from io import StringIO
 from pathlib import Path
 
 from hima_dspy.core.interview import Interview
 from hima_dspy.core.sound import Sound, SoundFile
-from hima_dspy.ingest.turn_table import EXPORT_FORMAT, RECORDING_SEPARATOR, guarded
+from hima_dspy.ingest.turn_table import EXPORT_FORMAT, RECORDING_SEPARATOR
 from hima_dspy.ingest.units import exchanges
+from hima_dspy.storage.sheets import csv_text
 
 EXPORT_SUFFIX = ".turns.csv"
 _TEXT_FORMAT = 1
@@ -23,19 +22,16 @@ def turns_csv(interview: Interview, folder: Path = Path()) -> str:
         for asking, answering in exchanges(interview.turns)
         if asking
     }
-    table = StringIO()
-    # The byte-order mark makes Excel read the file as UTF-8.
-    table.write("\ufeff")
-    writer = csv.writer(table, lineterminator="\n")
     has_sound = interview.has_sound_fields
     version, recording = EXPORT_FORMAT if has_sound else _TEXT_FORMAT, _recording_cells(interview.sound, folder)
-    writer.writerow(["role", "speaker", "start", "end", "text", "question_type", "format", *_SOUND_COLUMNS * has_sound])
-    for index, turn in enumerate(interview.turns):
-        speaker, text = guarded(turn.speaker), guarded(turn.text)
+    rows = [
         # The recording is on every row, since any row may be deleted.
-        of_sound = ["yes" if turn.doubtful else "", *recording] if has_sound else []
-        writer.writerow([turn.role, speaker, turn.start, turn.end, text, question_types.get(index), version, *of_sound])
-    return table.getvalue()
+        [turn.role, turn.speaker, turn.start, turn.end, turn.text, question_types.get(index), version]
+        + ["yes" if turn.doubtful else "", *recording] * has_sound
+        for index, turn in enumerate(interview.turns)
+    ]
+    header = ["role", "speaker", "start", "end", "text", "question_type", "format", *_SOUND_COLUMNS * has_sound]
+    return csv_text(header, rows, for_excel=True)
 
 
 def short_hash(file: SoundFile) -> str:
@@ -47,7 +43,7 @@ def _recording_cells(sound: Sound | None, folder: Path) -> list[str | float]:
     if not sound:
         return ["", "", ""]
     paths = RECORDING_SEPARATOR.join(_path_from(folder, Path(file.path)) for file in sound.files)
-    return [guarded(paths), RECORDING_SEPARATOR.join(map(short_hash, sound.files)), sound.offset]
+    return [paths, RECORDING_SEPARATOR.join(map(short_hash, sound.files)), sound.offset]
 
 
 def _path_from(folder: Path, file: Path) -> str:

@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from hima_dspy.core.errors import InputError
-from hima_dspy.ingest import captions, chat, elan, json_turns, textgrid
+from hima_dspy.ingest import captions, chat, elan, json_turns, markup, textgrid
 from hima_dspy.ingest.audio.files import SIGNATURE
 from hima_dspy.ingest.datasets.transcripts import is_corpus_table, read_corpus_table
 from hima_dspy.ingest.decoding import decode
@@ -20,7 +20,6 @@ _UNREADABLE = {
     rb"\x00\x05\x16\x07": "This is a macOS sidecar, which holds no text. Give the file whose name lacks the '._'.",
     rb"\xd0\xcf\x11\xe0": "This Office file is old or has a password. Save it as .docx or .xlsx, without one.",
     rb"%PDF-": "PDF is not supported. Save the transcript as .docx or .txt.",
-    rb"\{\\rtf": "Rich text is not supported. Save the transcript as .docx or .txt.",
     SIGNATURE: "This is a recording, where a transcript is needed.",
     rb"ooBinaryFile": "This TextGrid is binary. Save it again from Praat as a text file.",
 }
@@ -45,15 +44,21 @@ def read_content(path: Path, content: bytes, speaker: str) -> Transcript:
         if re.match(signature, content, re.DOTALL):
             raise InputError(problem)
     warnings: list[str] = []
+    if content.startswith(rb"{\rtf"):
+        return _from_text(path.with_suffix(".txt"), markup.rtf_text(content), warnings)
     if content.startswith(b"PK\x03\x04"):
+        if path.suffix.lower() in (".odt", ".ods", ".pages", ".numbers"):
+            raise InputError(f"{path.suffix} is not supported. Save the transcript as .docx, .xlsx or .txt.")
         if not any(name.startswith("word/") for name in office_members(content)):
-            return _from_table(path, read_table(path.name, content, is_turn_header, warnings), warnings)
+            return _from_table(path, read_table(content, is_turn_header), warnings)
         return _from_text(path.with_suffix(".txt"), word_text(content, warnings), warnings)
-    text = decode(path.name, content, warnings)
+    text = decode(content)
     if textgrid.is_textgrid(text):
         return Transcript(textgrid.read_textgrid(text, speaker, warnings), warnings)
     if elan.is_elan(text):
         return Transcript(elan.read_elan(path, warnings), warnings)
+    if markup.is_html(text):
+        return _from_text(path.with_suffix(".txt"), markup.html_text(text), warnings)
     if _is_json(path, text):
         return Transcript(json_turns.read_json(text, warnings), warnings)
     return _from_text(path, text, warnings)
@@ -76,7 +81,7 @@ def _from_text(path: Path, text: str, warnings: list[str]) -> Transcript:
     if captions.is_captions(text):
         return Transcript(captions.read_captions(text), warnings)
     if re.match(r"\s*<(?:\?xml|!doctype|html)", text, re.IGNORECASE) and suffix != ".eaf":
-        raise NotATranscriptError("HTML and XML are not supported. Save the transcript as .docx or .txt.")
+        raise InputError("This kind of XML is not supported. Save the transcript as .docx or .txt.")
     if table := read_delimited(text, is_turn_header) if suffix in _TABLE_SUFFIXES else _table_in_text(text):
         return _from_table(path, table, warnings)
     if suffix in _TABLE_SUFFIXES and not has_speakers(text):

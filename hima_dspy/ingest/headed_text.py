@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from hima_dspy.core.text import ends_sentence, words
-from hima_dspy.ingest.labels import CLOCK, LEADS_TO_TIME, Label, could_be_name, is_name, is_surely_speaker, read_time
+from hima_dspy.ingest.labels import LEADS_TO_TIME, Label, could_be_name, is_name, is_surely_speaker, read_time
 from hima_dspy.ingest.roles import role_in_name
+from hima_dspy.ingest.speech import CLOCK
 
 MAX_HEADING_CHARACTERS = 100
 MAX_HEADING_WORDS = 6

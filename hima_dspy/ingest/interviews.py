@@ -20,6 +20,7 @@ from hima_dspy.ingest.datasets.records import Person
 from hima_dspy.ingest.export import EXPORT_SUFFIX, short_hash
 from hima_dspy.ingest.reader import read_transcript, to_interview
 from hima_dspy.ingest.recovery.turns import TurnRecovery
+from hima_dspy.ingest.roles import Participant
 from hima_dspy.ingest.sources import Source, find_sources
 from hima_dspy.ingest.speech import Transcript
 
@@ -51,7 +52,7 @@ class InterviewReader:
     is_only_interview: bool = False
     progress_of: Callable[[str], AbstractContextManager["Progress"]] = _no_progress
 
-    def read(self, source: Source, participant: str | None = None, audio: Sequence[Path] = ()) -> Interview:
+    def read(self, source: Source, participant: Participant = None, audio: Sequence[Path] = ()) -> Interview:
         """`audio` is the recording that the user gave for a transcript."""
         if audio and not source.has_transcript:
             raise InputError("--audio goes with a transcript, and this is a recording.")
@@ -78,7 +79,7 @@ class InterviewReader:
         return self.sound in ("pair", "transcribe")
 
     def _read(
-        self, source: Source, load: Callable[[], Transcript] | None, participant: str | None, *, is_asked_for: bool
+        self, source: Source, load: Callable[[], Transcript] | None, participant: Participant, *, is_asked_for: bool
     ) -> Interview:
         if self.sound == "ignore" and not load:
             raise InputError("There is only a recording, and --sound is ignore.")
@@ -123,7 +124,7 @@ class InterviewReader:
         return next((file for file in files if file.is_file()), None)
 
     def _listen(
-        self, interview_id: str, recording: "Recording", transcript: Transcript | None, participant: str | None
+        self, interview_id: str, recording: "Recording", transcript: Transcript | None, participant: Participant
     ) -> Interview:
         from hima_dspy.ingest.audio.cache import StageCache
         from hima_dspy.ingest.audio.hearing import Hearing

@@ -9,9 +9,10 @@ from typing import Any
 
 from hima_dspy.core.errors import InputError
 from hima_dspy.core.text import ends_sentence
-from hima_dspy.ingest.aws import is_aws, read_aws
 from hima_dspy.ingest.limits import check_turns
 from hima_dspy.ingest.plain_text import read_plain_text
+from hima_dspy.ingest.segments import join_words
+from hima_dspy.ingest.services import read_service
 from hima_dspy.ingest.speech import NotATranscriptError, Utterance
 from hima_dspy.ingest.tables import Row, Table, column_key
 from hima_dspy.ingest.turn_table import SPEAKER_KEYS, TEXT_KEYS, read_turn_table
@@ -30,9 +31,15 @@ def is_json(text: str) -> bool:
 
 def read_json(text: str, warnings: list[str]) -> list[Utterance]:
     document = _parse(text)
-    if is_aws(document):
-        return read_aws(document["results"])
+    if (turns := read_service(document)) is not None:
+        return turns
     found = dict(_turn_lists(document, ()))
+    # The same speech may be listed twice, and only once with its speakers.
+    named = {path: records for path, records in found.items() if any(map(_names_speaker, records))}
+    if len(named) == 1:
+        found = named
+        if next(iter(named))[-1:] == ("words",):
+            return join_words(word for word in read_turn_table(_as_table(*named.values()), warnings) if word.text)
     if not found:
         return _read_text_only(document, warnings)
     first = next((key for key in _LIST_KEYS if any(path[-1:] == (key,) for path in found)), None)
@@ -42,6 +49,10 @@ def read_json(text: str, warnings: list[str]) -> list[Utterance]:
     check_turns(len(lists[0]))
     records = [part for record in lists[0] for part in _by_word_speakers(record)]
     return read_turn_table(_as_table(records), warnings)
+
+
+def _names_speaker(record: Record) -> bool:
+    return any(_cell(value) for key, value in record.items() if key.startswith(("speaker", "spk")))
 
 
 def _parse(text: str) -> Any:
@@ -85,6 +96,9 @@ def _keyed(value: Record) -> Record:
     # Hugging Face's Whisper pipeline, and whisper.cpp.
     if isinstance(span := record.get("timestamp"), list) and len(span) == 2:
         record["start"], record["end"] = record.pop("timestamp")
+    # A list of single words.
+    if "word" in record and "text" not in record and _names_speaker(record) and "start" in record:
+        record["text"] = record.pop("punctuatedword", None) or record["word"]
     if isinstance(span := record.get("timestamps"), dict):
         record["start"], record["end"] = span.get("from"), span.get("to")
     # A chat message may come in parts.

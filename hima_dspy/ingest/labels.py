@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 from hima_dspy.core.text import ends_sentence, words
 from hima_dspy.ingest.roles import role_in_name
+from hima_dspy.ingest.speech import CLOCK
 from hima_dspy.ingest.speech_acts import is_acknowledgement
 
 MAX_NAME_WORDS = 4
-CLOCK = r"\d{1,3}(?::\d\d){1,2}(?:[.,]\d{1,9})?"
 _TIME = re.compile(rf"[\[(]?(?P<clock>{CLOCK})(?: ?(?:-->|-|\u2013) ?(?P<end>{CLOCK}))?[\])]?")
 # Whisper prints "[00:01.000 --> 00:04.000]" before each line. A bare time may be speech: "3:30 is when I wake".
-BRACKETED_TIME = re.compile(rf"[\[(]({CLOCK})(?: ?(?:-->|-|\u2013) ?({CLOCK}))?[\])] ?")
+BRACKETED_TIME = re.compile(rf"[\[(]({CLOCK})(?: ?(?:-->|-|\u2013) ?({CLOCK}))?[\])] ?(?:[-\u2013] )?")
 _LABELLED = re.compile(
     r"(?:[-*•>] |\d+[.)] )?"
     rf"(?:(?P<before>[\[(]{CLOCK}[^\])]*[\])] ?|{CLOCK}(?: ?- ?{CLOCK})? )(?:- )?)?"

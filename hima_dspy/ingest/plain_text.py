@@ -14,13 +14,21 @@ from hima_dspy.ingest.labels import SENTENCE_OPENERS, Label, read_label
 from hima_dspy.ingest.limits import check_turns
 from hima_dspy.ingest.prose import read_prose
 from hima_dspy.ingest.roles import role_in_name
-from hima_dspy.ingest.speech import Transcript, some_of, visible
+from hima_dspy.ingest.speech import F4_TIME, Transcript, some_of, visible
 
 MAX_COVER_LINES = 12
 MAX_COVER_VALUE_WORDS = 5
 # "Particpant" is this close to "Participant"; "Interviewee" is too, but names a role of its own.
 MISSPELLING_SIMILARITY = 0.85
 _HEADINGS = frozenset("age date duration gender id location name note notes source time title transcript".split())
+_TRANSCRIPT_HEADING = re.compile(r"^[^\w\n]*(?:full |meeting )?transcript[^\w\n]*$", re.IGNORECASE | re.MULTILINE)
+_NOTES_HEADING = re.compile(
+    r"^[^\w\n]*(?:(?:meeting |ai )?summary|overview|details|(?:suggested )?next steps|action items"
+    r"|key (?:points|takeaways)|outline|quick recap)[^\w\n]*$",
+    re.IGNORECASE | re.MULTILINE,
+)
+# Markdown's bold, but not the stars in a censored word.
+_EMPHASIS = re.compile(r"(?<![\w*])(\*\*|__)(?=[\w\[(#])([^\n*]{1,80}?)\1(?![\w*])")
 _WRAPPED_NOTE = re.compile(r"^[ \t]*\[[^\[\]:]{1,500}\][ \t]*$", re.MULTILINE)
 
 
@@ -30,7 +38,20 @@ def has_speakers(text: str) -> bool:
 
 
 def read_plain_text(text: str) -> Transcript:
-    lines, headed = _lines(text)
+    transcript = _read_lines(*_lines(text))
+    if notes := _notes_above(text):
+        last = notes.count("\n") + 1
+        transcript.warnings.insert(0, f"Left out the meeting's notes above its transcript: lines 1 to {last}.")
+    return transcript
+
+
+def _notes_above(text: str) -> str:
+    """Google Meet and other note-takers put a model's summary first, which is nobody's speech."""
+    heading = _TRANSCRIPT_HEADING.search(text)
+    return text[: heading.end()] if heading and _NOTES_HEADING.search(text, 0, heading.start()) else ""
+
+
+def _read_lines(lines: list[Line], headed: list[Line]) -> Transcript:
     if headed:
         turns, left_out = read_turns(headed, {line.label.key: line.label.name for line in headed[::-1] if line.label})
         return Transcript(turns, _left_out(left_out))
@@ -52,6 +73,8 @@ def read_plain_text(text: str) -> Transcript:
 def _lines(text: str) -> tuple[list[Line], list[Line]]:
     """The lines with their `Speaker:` labels and, if more turns are named in another way, with those instead."""
     # Each line keeps its number.
+    text = "\n" * (notes := _notes_above(text)).count("\n") + text.removeprefix(notes)
+    text = re.sub(F4_TIME, r"[\1.\2]", _EMPHASIS.sub(r"\2", text))
     text = _WRAPPED_NOTE.sub(lambda note: note[0].replace("\n", " ") + "\n" * note[0].count("\n"), visible(text))
     filled = {number: line for number, raw in enumerate(text.split("\n"), 1) if (line := raw.strip())}
     check_turns(len(filled))

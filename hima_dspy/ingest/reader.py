@@ -1,5 +1,6 @@
 """Files to an interview."""
 
+import os
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
@@ -11,7 +12,8 @@ from hima_dspy.ingest.decoding import read_bytes
 from hima_dspy.ingest.formats import read_content
 from hima_dspy.ingest.language import language_warnings
 from hima_dspy.ingest.limits import check_speech, check_times, check_turns
-from hima_dspy.ingest.roles import role_in_name, settle_roles
+from hima_dspy.ingest.loops import without_loops
+from hima_dspy.ingest.roles import Participant, role_in_name, settle_roles
 from hima_dspy.ingest.sources import Source, speaker_of
 from hima_dspy.ingest.speech import Transcript, Utterance, some_of, tidy
 from hima_dspy.ingest.tiers import in_time_order
@@ -36,7 +38,10 @@ def read_transcript(source: Source) -> Transcript:
     parts = []
     for path in source.paths:
         if path.is_dir():
-            raise InputError("The folder holds no transcript.")
+            is_open = os.access(path, os.R_OK | os.X_OK)
+            raise InputError(
+                "The folder holds no transcript." if is_open else "Cannot open the folder. Check its permissions."
+            )
         if is_archive(path):
             warnings: list[str] = []
             name, content = read_transcript_member(path, warnings)
@@ -53,13 +58,14 @@ def read_transcript(source: Source) -> Transcript:
 
 
 def to_interview(
-    interview_id: str, transcript: Transcript, participant: str | None = None, recover: Recover = as_monologue
+    interview_id: str, transcript: Transcript, participant: Participant = None, recover: Recover = as_monologue
 ) -> Interview:
     check_turns(len(transcript.utterances))
     check_speech(sum(len(said.text) for said in transcript.utterances))
     check_times(time for said in transcript.utterances for time in (said.start, said.end))
     warnings = list(transcript.warnings)
     everything = [replace(said, speaker=tidy(said.speaker), text=tidy(said.text)) for said in transcript.utterances]
+    everything = without_loops(everything, warnings)
     if names_speakers(everything):
         spoken = settle_roles(_spoken(_with_known_speakers(everything, warnings), participant), participant, warnings)
     else:
@@ -87,7 +93,7 @@ def to_interview(
     return Interview(id=interview_id, turns=tuple(turns), units=units, warnings=tuple(dict.fromkeys(warnings)))
 
 
-def _spoken(utterances: Sequence[Utterance], participant: str | None) -> list[Utterance]:
+def _spoken(utterances: Sequence[Utterance], participant: Participant) -> list[Utterance]:
     spoken = [said for said in utterances if words(said.text)]
     if not spoken:
         raise InputError("Nobody says anything in this transcript.")

@@ -7,8 +7,12 @@ from dataclasses import replace
 
 from hima_dspy.core.errors import InputError
 from hima_dspy.core.interview import SpeakerRole
+from hima_dspy.core.text import listed
 from hima_dspy.ingest.speech import Utterance
 from hima_dspy.ingest.speech_acts import is_worded_as_question
+
+Participant = str | Sequence[str] | None
+"""The label, or the labels, of the speaker to score."""
 
 _PARTICIPANT_NAME = re.compile(r"\b(participant|patient|client|interviewee|respondent|subject)\b(?!['\u2019]s)")
 _INTERVIEWER_NAME = re.compile(
@@ -28,6 +32,13 @@ MAIN_SPEAKER_SHARE = 0.8
 # Initials prove little, so they count only as a pair, and only where asking does not decide.
 _ASKER_INITIALS = frozenset({"q", "i", "int", "inv", "d", "t", "question"})
 _ANSWERER_INITIALS = frozenset({"a", "p", "r", "pt", "par", "c", "answer"})
+_CHAT_SIDES: dict[str, SpeakerRole] = {
+    **dict.fromkeys(("user", "human", "you", "me", "you said"), "participant"),
+    **dict.fromkeys(
+        "assistant|ai|ai assistant|bot|chatbot|model|agent|gpt|chatgpt|chatgpt said|claude|gemini".split("|"),
+        "interviewer",
+    ),
+}
 _MAX_NAMES_SHOWN = 6
 _NEVER_EVIDENCE = "Neither interviewer nor participant, so never used as evidence: {}."
 
@@ -41,7 +52,23 @@ def role_in_name(name: str) -> SpeakerRole | None:
     return "interviewer" if _INTERVIEWER_NAME.search(plain) else None
 
 
-def settle_roles(utterances: Sequence[Utterance], participant: str | None, warnings: list[str]) -> list[Utterance]:
+def chat_roles(names: Iterable[str]) -> dict[str, SpeakerRole]:
+    """Beside a chatbot, its user is the participant, whoever asks. Either name alone may be anyone's."""
+    sides = {name: _CHAT_SIDES[name.casefold()] for name in set(names) if name.casefold() in _CHAT_SIDES}
+    return sides if len(set(sides.values())) > 1 else {}
+
+
+def settle_roles(utterances: Sequence[Utterance], participant: Participant, warnings: list[str]) -> list[Utterance]:
+    if participant is None or isinstance(participant, str):
+        return _settle_roles(utterances, participant, warnings)
+    # A diariser may give one person several labels.
+    labels = list(map(_Cast(utterances).named, participant))
+    joined = [replace(said, speaker=labels[0]) if said.speaker in labels else said for said in utterances]
+    settled = _settle_roles(joined, next(iter(labels), None), warnings)
+    return [replace(said, speaker=own.speaker) for said, own in zip(settled, utterances, strict=True)]
+
+
+def _settle_roles(utterances: Sequence[Utterance], participant: str | None, warnings: list[str]) -> list[Utterance]:
     """A table that gives every turn's role is taken at its word, since that is how a user corrects us."""
     stated = {said.role for said in utterances}
     names = {said.speaker: said.line for said in utterances if said.role == "participant"}
@@ -100,7 +127,7 @@ def _count_questions(utterances: Sequence[Utterance]) -> Counter[str]:
 class _Cast:
     def __init__(self, utterances: Sequence[Utterance]) -> None:
         self.turns = Counter(utterance.speaker for utterance in utterances)
-        self.hints = {name: role_in_name(name) for name in self.turns}
+        self.hints = {name: role_in_name(name) for name in self.turns} | chat_roles(self.turns)
         self.hints |= {said.speaker: said.role for said in utterances if said.role}
         self.questions = _count_questions(utterances)
         self._words: Counter[str] = Counter()
@@ -162,12 +189,13 @@ class _Cast:
         return answering[0] if len(answering) == len(asking) == 1 else None
 
     def doubt(self) -> InputError:
-        return InputError(f"Cannot tell who the participant is. Pass --participant one of: {self.listed(self.turns)}.")
+        more = " Repeat it if one person has several labels." * (len(self.turns) > 2)
+        return InputError(
+            f"Cannot tell who the participant is. Pass --participant one of: {self.listed(self.turns)}.{more}"
+        )
 
     def listed(self, names: Iterable[str]) -> str:
-        shown = [self._shown(name) for name in names]
-        hidden = len(shown) - _MAX_NAMES_SHOWN
-        return ", ".join(shown[:_MAX_NAMES_SHOWN]) + (f" and {hidden} more" if hidden > 0 else "")
+        return listed(map(self._shown, names), _MAX_NAMES_SHOWN)
 
     def _shown(self, name: str) -> str:
         """A stray label may be the participant's words, which belong in no log."""

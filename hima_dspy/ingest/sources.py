@@ -8,7 +8,7 @@ from pathlib import Path
 from hima_dspy.core.errors import InputError
 from hima_dspy.ingest.audio.files import has_sound_suffix, is_recording
 from hima_dspy.ingest.decoding import decode, read_bytes
-from hima_dspy.ingest.folders import interview_name, transcripts_in
+from hima_dspy.ingest.folders import interview_name, meeting_name, transcripts_in
 from hima_dspy.ingest.roles import role_in_name
 from hima_dspy.ingest.textgrid import has_several_speakers, textgrid_tiers
 
@@ -56,8 +56,7 @@ def _paired(sources: list[Source]) -> list[Source]:
     """A recording and a transcript of one name, in one folder, are one interview."""
 
     def place(source: Source) -> tuple[Path, str]:
-        # Zoom adds a word to the recording's name for its transcript.
-        return source.paths[0].resolve().parent, source.id.removesuffix(".transcript")
+        return source.paths[0].resolve().parent, meeting_name(source.id)
 
     sound = {place(source): source for source in reversed(sources) if source.recordings}
     written = {place(source) for source in sources if not source.recordings}
@@ -100,7 +99,7 @@ def _speaker_recording(path: Path) -> tuple[str, str] | None:
 def _holds_whole_interview(path: Path, speaker: str) -> bool:
     """Then the end of its name, as in `visit_baseline`, is not a speaker."""
     try:
-        tiers = textgrid_tiers(decode(path.name, read_bytes(path), []), speaker)
+        tiers = textgrid_tiers(decode(read_bytes(path)), speaker)
     except InputError:
         return False
     is_speaker = role_in_name(speaker) or any(map(str.isdigit, speaker))

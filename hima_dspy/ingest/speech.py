@@ -7,11 +7,17 @@ from dataclasses import dataclass, field
 
 from hima_dspy.core.errors import InputError
 from hima_dspy.core.interview import SpeakerRole
+from hima_dspy.core.text import listed
 
 # Transcribers' marks, such as <UNIN/>, <UNSURE>…</UNSURE> and <sigh>. Other angle brackets are speech.
 _NOISES = "sighs?|laughs?|laughter|coughs?|sniffs?|sniffles?|yawns?|pause|silence|inaudible|clears throat|deep breath"
-# Those of whisper.cpp, and the time stamps of f4.
-_TOOL_MARKS = r"\[(?:BLANK_AUDIO|SPEAKER_TURN)\]|#\d\d:\d\d:\d\d-\d#"
+CLOCK = r"\d{1,3}(?::\d\d){1,2}(?:[.,]\d{1,9})?"
+F4_TIME = r"#(\d\d:\d\d:\d\d)[-.](\d{1,3})#"
+# A time in round brackets may be speech, as in "early (3:30)", unless it has hours, minutes and seconds.
+_TIMES = rf"\[{CLOCK}(?: ?(?:-->|[-\u2013]) ?{CLOCK})?\](?: [-\u2013](?= ))?|\(\d+:\d\d:\d\d[.,\d]*\)|{F4_TIME}"
+# As noScribe, f4 and conversation analysts write them: (..), (1.5), (12 seconds pause), (Pause 3 Sek.).
+_PAUSES = r"\((?:\.+|\u2026|\d\.\d|(?i:(?:\d+ ?\w+\.? |long |short )?paus[ae](?: \d+ ?\w+\.?)?))\)"
+_TOOL_MARKS = rf"\[(?:BLANK_AUDIO|SPEAKER_TURN)\]|{_TIMES}|{_PAUSES}"
 _MARK = re.compile(rf"</?[A-Z][A-Z_]{{2,}} ?/>|</?UNSURE>|<(?i:{_NOISES})>|{_TOOL_MARKS}")
 # Controls can drive a terminal, and direction overrides can reorder what a reader sees.
 _INVISIBLE = re.compile(
@@ -22,7 +28,11 @@ _MAX_NUMBERS_SHOWN = 12
 
 
 class NotATranscriptError(InputError):
-    """The file is sound, but holds something else. Inside a folder it is passed over."""
+    """The file is sound, but holds something else. Inside a folder it is passed over, unless it holds speech."""
+
+
+class OtherKindOfFileError(NotATranscriptError):
+    """A data set, or one of our own pages. Inside a folder it is passed over."""
 
 
 @dataclass(frozen=True)
@@ -51,8 +61,7 @@ class Transcript:
 
 
 def some_of(numbers: Sequence[int]) -> str:
-    hidden = len(numbers) - _MAX_NUMBERS_SHOWN
-    return ", ".join(map(str, numbers[:_MAX_NUMBERS_SHOWN])) + (f" and {hidden} more" if hidden > 0 else "")
+    return listed(numbers, _MAX_NUMBERS_SHOWN)
 
 
 def visible(text: str) -> str:

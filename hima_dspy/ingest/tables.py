@@ -19,6 +19,8 @@ MAX_ROWS_ABOVE_HEADER = 30
 _DELIMITERS = "\t,;|"
 _NUMBER = re.compile(r"[+-]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][+-]?\d{1,2})?")
 _GROUPED = re.compile(r"\d{1,3}(?P<gap>[ ,.'])\d{3}(?:(?P=gap)\d{3})*(?:(?!(?P=gap))[.,]\d+|(?<=[ ']\d{3}))")
+# pandas reads the zeros of a SAS transport file as 5.4e-79.
+_LEAST_NUMBER = 1e-70
 
 IsHeader = Callable[[Sequence[str]], bool]
 _Line = tuple[int, list[str]]
@@ -62,14 +64,15 @@ def read_number(cell: str) -> float | None:
     cell = unicodedata.normalize("NFKC", cell)
     if grouped := _GROUPED.fullmatch(cell):
         cell = cell.replace(grouped["gap"], "")
-    return float(cell.replace(",", ".")) if _NUMBER.fullmatch(cell) else None
+    number = float(cell.replace(",", ".")) if _NUMBER.fullmatch(cell) else None
+    return 0.0 if number and abs(number) < _LEAST_NUMBER else number
 
 
-def read_table(name: str, content: bytes, is_header: IsHeader, warnings: list[str]) -> Table | None:
+def read_table(content: bytes, is_header: IsHeader) -> Table | None:
     """The rows under the first row whose column keys `is_header` accepts, or None if there is no such row."""
     if content.startswith(b"PK\x03\x04"):
         return _read_workbook(content, is_header)
-    return read_delimited(decode(name, content, warnings), is_header)
+    return read_delimited(decode(content), is_header)
 
 
 def read_delimited(text: str, is_header: IsHeader) -> Table | None:

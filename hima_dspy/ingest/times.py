@@ -12,7 +12,9 @@ from hima_dspy.ingest.tables import Row, Table, read_number
 Times = tuple[float | None, float | None]
 
 _UNIT = r"(?:in)?(?P<unit>s|secs?|seconds?|ms|msecs?|millis(?:econds?)?|mins?|minutes?|hhmmss(?:ms)?|mmss)?"
-_START = re.compile(rf"(?:time|t)?(?:start|begin|onset|tmin|xmin|time(?:stamp|code)?)(?:time|offset)?{_UNIT}")
+_START = re.compile(
+    rf"(?:time|t)?(?:start|begin|onset|tmin|xmin|time(?:stamp|code|span|range)?|interval)(?:time|offset)?{_UNIT}"
+)
 _END = re.compile(rf"(?:time|t)?(?:end|stop|finish|offset|tmax|xmax)(?:time|offset)?{_UNIT}")
 # Nobody speaks this slowly, so whole numbers that suggest it are milliseconds.
 IMPLAUSIBLE_SECONDS_PER_WORD = 30

@@ -9,11 +9,12 @@ from typing import cast, get_args
 from hima_dspy.core.errors import InputError
 from hima_dspy.core.interview import SpeakerRole
 from hima_dspy.ingest.labels import MAX_NAME_WORDS
-from hima_dspy.ingest.roles import role_in_name
+from hima_dspy.ingest.roles import chat_roles, role_in_name
 from hima_dspy.ingest.segments import name_speakers
-from hima_dspy.ingest.speech import NotATranscriptError, Utterance, some_of
+from hima_dspy.ingest.speech import OtherKindOfFileError, Utterance, some_of
 from hima_dspy.ingest.tables import Row, Table, read_number
 from hima_dspy.ingest.times import is_time, read_times, time_columns
+from hima_dspy.storage.sheets import unguarded
 
 # In order of preference, as `column_key` spells them.
 TEXT_KEYS = tuple(
@@ -33,8 +34,6 @@ _INTERVIEW_KEY = re.compile(
     r"(?:interview|session|conversation|subject|patient|participant)(?:id|no|num|number|code)?"
     r"|(?:dialogue|transcript|meeting|record|p)?id|file(?:name)?"
 )
-# A spreadsheet would run these as formulas, so our export puts an apostrophe before them.
-_FORMULA = re.compile(r"'*[=+@-]")
 
 
 def is_turn_header(keys: Sequence[str], *, strict: bool = False) -> bool:
@@ -106,7 +105,7 @@ def _speaker_column(table: Table, text: int) -> int | None:
 
 def _check_is_one_interview(table: Table, speaker: int | None) -> None:
     if len(table.rows) > 1 and speaker is None and any(key.startswith(("phq", "split")) for key in table.keys):
-        raise NotATranscriptError("This table lists many people, so it is a data set. Give it to 'hima-dspy data'.")
+        raise OtherKindOfFileError("This table lists many people, so it is a data set. Give it to 'hima-dspy data'.")
     is_untimed = time_columns(table.keys)[0] is None
     for column, key in enumerate(table.keys):
         if column == speaker or not _INTERVIEW_KEY.fullmatch(key):
@@ -151,10 +150,11 @@ def _is_shifted(table: Table, row: Row) -> bool:
 def _with_stated_roles(table: Table, rows: Sequence[Row], utterances: Sequence[Utterance]) -> list[Utterance]:
     role_column, type_column = table.column(*_ROLE_KEYS), table.column("questiontype")
     is_our_export = role_column is not None and type_column is not None
-    stated = []
+    stated, in_chat = [], chat_roles(_values(table, role_column))
     for row, said in zip(rows, utterances, strict=True):
         name = row[role_column].casefold()
         role = cast(SpeakerRole, name) if name in get_args(SpeakerRole) else role_in_name(name)
+        role = in_chat.get(row[role_column], role)
         # A chat log's instructions are nobody's speech.
         role = "other" if name in ("system", "developer", "tool") else role
         said = replace(said, speaker=said.speaker or row[role_column], role=role)
@@ -182,11 +182,3 @@ def stated_recordings(table: Table) -> tuple[float, dict[str, str]]:
         return 0, {}
     named = zip(*(unguarded(row[at]).split(RECORDING_SEPARATOR) for at in (paths, hashes)), strict=False)
     return read_number(row[table.column("recordingoffset")]) or 0, dict(named)
-
-
-def guarded(text: str) -> str:
-    return f"'{text}" if _FORMULA.match(text) else text
-
-
-def unguarded(cell: str) -> str:
-    return cell.removeprefix("'") if _FORMULA.match(cell) else cell

@@ -259,7 +259,7 @@ class TestCommand:
         tables = Path("out/results.md").read_text().split("## ")[1:]
         assert len(tables) == result.stdout.count("Label: PHQ-8")
         for table in tables:
-            assert "| n | Failed |" in table
+            assert "| n | Failed |" in table or "| People |" in table
             assert r"Label: PHQ-8. Gold rule: total >= 10. Model: hosted\_vllm/m." in table
         assert next(row for row in rows("out/results.csv") if row["run"] == "guess the mean")["value"] == "4.0"
 

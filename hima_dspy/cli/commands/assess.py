@@ -40,7 +40,7 @@ def scoring_options(command: Command) -> Command:
 @pairing_options
 @sound_options
 @scoring_options
-def assess(inputs: tuple[str, ...], participant: str | None, embedder: str, **options: Any) -> None:
+def assess(inputs: tuple[str, ...], participant: tuple[str, ...] | None, embedder: str, **options: Any) -> None:
     """Score transcripts, recordings, or folders of them."""
     from hima_dspy.cli.batch import jobs_from_files
     from hima_dspy.cli.scoring import score_all

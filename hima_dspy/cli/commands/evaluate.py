@@ -11,6 +11,7 @@ import click
 from hima_dspy import defaults
 from hima_dspy.cli.options import (
     FOLDER,
+    WholeText,
     dataset,
     gold_rule,
     is_given,
@@ -49,7 +50,11 @@ _ESTIMATE_NOTE = (
 @option("--reference", "The run to test against.  [default: zero-shot, or the first]", metavar="NAME")
 @option("--subgroups", "Columns to report by.  [default: those with a few large groups]", metavar="A,B")
 @option(
-    "--calibrator", "Also give calibrated results. Repeat it, with one for each method.", metavar="REF", multiple=True
+    "--calibrator",
+    "Also give calibrated results. Repeat it, with one for each method.",
+    metavar="REF",
+    multiple=True,
+    type=WholeText(),
 )
 @option(
     "--repeats", "Served: run each N times, with seeds that count up.", metavar="N", type=click.IntRange(1), default=1

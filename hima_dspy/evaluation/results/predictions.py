@@ -57,7 +57,7 @@ def predictions_csv(run: Run, *, with_errors: bool = True) -> str:
 
 
 def read_predictions(name: str, content: bytes, notes: list[str]) -> Run:
-    table = read_table(name, content, _is_header, [])
+    table = read_table(content, _is_header)
     if table is None:
         raise InputError("A prediction file needs a header row with the columns id, gold_total and total.")
     outcomes: dict[str, Outcome] = {}

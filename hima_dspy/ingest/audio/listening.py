@@ -16,6 +16,7 @@ from hima_dspy.ingest.audio.speakers import attribute, with_roles
 from hima_dspy.ingest.audio.transcription import words_by_track
 from hima_dspy.ingest.reader import names_speakers, to_interview
 from hima_dspy.ingest.recovery.turns import TurnRecovery
+from hima_dspy.ingest.roles import Participant
 from hima_dspy.ingest.speech import Transcript, Utterance, tidy
 
 # A transcript with more of its turns than this outside the recording is of another one.
@@ -26,7 +27,7 @@ def listen(
     interview_id: str,
     hearing: Hearing,
     transcript: Transcript | None,
-    participant: str | None,
+    participant: Participant,
     timeline: Timeline | None,
     recovery: TurnRecovery,
 ) -> Interview:

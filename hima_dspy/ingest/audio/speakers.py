@@ -12,7 +12,7 @@ from hima_dspy.ingest.audio.phrases import cut_phrases, join_turns
 from hima_dspy.ingest.audio.rttm import Timeline, by_timeline
 from hima_dspy.ingest.audio.transcription import NO_SPEECH
 from hima_dspy.ingest.recovery.turns import TurnRecovery
-from hima_dspy.ingest.roles import assign_roles, role_in_name
+from hima_dspy.ingest.roles import Participant, assign_roles, role_in_name
 from hima_dspy.ingest.speech import Utterance
 
 # Without a voice to go by, a turn whose words lean less than this its way, in log odds, is doubtful.
@@ -49,7 +49,7 @@ def attribute(
 
 
 def with_roles(
-    turns: Sequence[Utterance], participant: str | None, recovery: TurnRecovery, warnings: list[str]
+    turns: Sequence[Utterance], participant: Participant, recovery: TurnRecovery, warnings: list[str]
 ) -> list[Utterance]:
     """As for a transcript. Where that leaves doubt the words decide, since a user cannot read a recording to check."""
     speakers = list(dict.fromkeys(said.speaker for said in turns))

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 
 from hima_dspy.core.errors import InputError
 from hima_dspy.ingest.datasets.label_cells import Stated, check_coding, is_blank, read_labels
-from hima_dspy.ingest.datasets.label_columns import LabelColumns, find_label_columns
+from hima_dspy.ingest.datasets.label_columns import MIN_ITEM_COLUMNS, LabelColumns, find_label_columns, looks_like_label
 from hima_dspy.ingest.datasets.records import Problem
 from hima_dspy.ingest.speech import visible
-from hima_dspy.ingest.tables import Row, Table, read_number, read_table
+from hima_dspy.ingest.tables import Row, Table, column_key, read_number, read_table
 
 ID_KEYS = "id participantid recordid subjectid patientid studyid personid pid seqn participant subject record".split()
+ID_KEYS += ["responseid", "respondentid"]
 # Anything longer is a remark, or speech that slipped out of its cell, and must not be printed as an id.
 MAX_ID_WORDS = 4
 _SUMMARY = re.compile(r"(?:grand )?totals?:?|sum:?|mean:?|average:?", re.IGNORECASE)
@@ -35,11 +36,11 @@ class LabelFile:
 
 
 def read_label_file(name: str, content: bytes, found: list[Problem], *, is_corpus: bool = False) -> LabelFile:
-    warnings: list[str] = []
-    table = read_table(name, content, _is_header, warnings)
-    if table is None or (id_column := table.column(*ID_KEYS)) is None:
+    table = read_table(content, _is_header)
+    if table is None:
         raise InputError("No header row has an 'id' column and others beside it. Add one, with 'text' or 'path'.")
-    found += [Problem("", "note", warning) for warning in warnings]
+    # A REDCap project may rename its id, which stays the first column.
+    table, id_column = _without_qualtrics_headers(table), table.column(*ID_KEYS) or 0
     rows = []
     for row in table.rows:
         if table.delimiter and any(row.cells[len(table.header) :]):
@@ -71,7 +72,24 @@ def plain_id(written: str) -> str:
 
 
 def _is_header(keys: Sequence[str]) -> bool:
-    return any(key in ID_KEYS for key in keys) and sum(map(bool, keys)) > 1
+    is_redcap = any(key.startswith("redcap") or key == "eventname" for key in keys[1:])
+    is_redcap |= keys[-1].endswith("complete") and any(map(looks_like_label, keys)) if keys else False
+    return (any(key in ID_KEYS for key in keys) or is_redcap) and sum(map(bool, keys)) > 1
+
+
+def _without_qualtrics_headers(table: Table) -> Table:
+    """Under the columns' names stand their questions, which say which is which item, and then their import ids."""
+    import_ids = [at for at, row in enumerate(table.rows[:2]) if row[0].startswith('{"ImportId"')]
+    has_questions = import_ids == [1] or (
+        bool(table.rows) and column_key(table.rows[0][table.column("responseid")]) == "responseid"
+    )
+    questions = table.rows[0] if has_questions else Row(0, [])
+    is_named = sum(looks_like_label(key) for key in table.keys) >= MIN_ITEM_COLUMNS
+    header = [
+        questions[at] if not is_named and looks_like_label(column_key(questions[at])) else name
+        for at, name in enumerate(table.header)
+    ]
+    return Table(header, table.rows[import_ids[0] + 1 if import_ids else int(has_questions) :], table.delimiter)
 
 
 def _breaks_off(table: Table) -> bool:

@@ -67,7 +67,7 @@ def corpus_of_file(path: Path) -> Corpus | None:
     if is_archive(path):
         return "daic-woz" if path.suffix.lower() == ".zip" else "e-daic"
     try:
-        table = read_table(path.name, read_bytes(path), is_corpus_table, [])
+        table = read_table(read_bytes(path), is_corpus_table)
     except InputError:
         return None
     return corpus_of(table.keys) if table else None

@@ -194,6 +194,7 @@ class _People:
         if columns.questionnaire is None:
             near = [name for name, key in zip(table.header, table.keys, strict=True) if looks_like_label(key)]
             hint = f" The column '{near[0]}' was not understood." if near else ""
+            hint += " The GAD-7 is not scored." * any(key.startswith("gad") for key in table.keys)
             message = f"Nobody is labelled, as there is no phq8_total, phq9_total or set of eight items.{hint}"
             self._found.append(Problem("", "note", message))
         absent = [item for item, at in zip(Item, columns.items, strict=False) if at is None]

@@ -13,7 +13,7 @@ from hima_dspy.core.text import words
 from hima_dspy.ingest.decoding import read_bytes
 from hima_dspy.ingest.speech import tidy
 from hima_dspy.ingest.tables import Table, column_key, read_number, read_table
-from hima_dspy.ingest.turn_table import guarded, unguarded
+from hima_dspy.storage.sheets import guarded, unguarded
 
 QuestionType = Literal["primary", "follow-up", "statement"]
 
@@ -38,7 +38,7 @@ def load_inventory(path: Path | None = None) -> list[Question]:
     """The user's inventory, or else the one that ships."""
     try:
         content = read_bytes(path) if path else files(__package__).joinpath("inventory.csv").read_bytes()
-        table = read_table("The inventory", content, lambda keys: bool(set(_QUESTION_KEYS) & set(keys)), [])
+        table = read_table(content, lambda keys: bool(set(_QUESTION_KEYS) & set(keys)))
         if table is None:
             raise InputError("It needs a header row with the column 'question', and may have 'type' and 'aliases'.")
         return _questions(table)
