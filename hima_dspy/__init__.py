@@ -19,6 +19,7 @@ os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 if TYPE_CHECKING:
     from hima_dspy.agents.program import HimaProgram
     from hima_dspy.api import assess, build_program, load_calibrator, load_model
+    from hima_dspy.batch import assess_all
     from hima_dspy.calibration.calibrator import Assessment, Calibrated, Calibrator
     from hima_dspy.core.errors import HimaError, InputError, ModelError, TraceError, UsageError
     from hima_dspy.core.interview import Interview
@@ -65,6 +66,7 @@ __all__ = [
     "UsageError",
     "__version__",
     "assess",
+    "assess_all",
     "audit_dataset",
     "build_program",
     "calibrate",
@@ -111,6 +113,7 @@ _HOMES = {
     "TraceError": "hima_dspy.core.errors",
     "UsageError": "hima_dspy.core.errors",
     "assess": "hima_dspy.api",
+    "assess_all": "hima_dspy.batch",
     "audit_dataset": "hima_dspy.reading",
     "build_program": "hima_dspy.api",
     "calibrate": "hima_dspy.evaluation.calibrate.api",

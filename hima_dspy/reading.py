@@ -79,14 +79,14 @@ def read_interview(
         )
     if progress:
         reader = replace(reader, progress_of=lambda _id: nullcontext(progress))
-    sources, _ = find_sources(_paths(path))
+    sources, _ = find_sources(as_paths(path))
     if len(sources) != 1:
         raise InputError(f"These files hold {len(sources)} interviews. Pass the files of exactly one.")
     with naming(sources[0]):
-        return replace(reader, is_only_interview=True).read(sources[0], participant, _paths(audio))
+        return replace(reader, is_only_interview=True).read(sources[0], participant, as_paths(audio))
 
 
-def _paths(given: Files) -> list[Path]:
+def as_paths(given: Files) -> list[Path]:
     return [Path(each) for each in ([given] if isinstance(given, str | os.PathLike) else given)]
 
 

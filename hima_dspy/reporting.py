@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, get_args
 
 from hima_dspy.api import load_calibrator
 from hima_dspy.core.errors import HimaError, InputError, UsageError
+from hima_dspy.core.fitted import has_same_words
 from hima_dspy.core.trace import Trace
 from hima_dspy.defaults import EMBEDDER
 from hima_dspy.ingest.export import turns_csv
@@ -15,6 +16,7 @@ from hima_dspy.reading import sound_clips
 from hima_dspy.report import publishing
 from hima_dspy.report.fhir import questionnaire_response
 from hima_dspy.report.folder import Folder
+from hima_dspy.report.listing import listings
 from hima_dspy.report.review.agreement import measure_agreement
 from hima_dspy.report.review.dataset import Choice, Settle, write_dataset
 from hima_dspy.report.review.desk import Desk
@@ -26,10 +28,21 @@ if TYPE_CHECKING:
     from hima_dspy.calibration.calibrator import Assessment, Calibrator
 
 
-def write_report(result: "Trace | Assessment", folder: str | Path) -> Path:
-    """Save what `assess` returned as `assess --out` would, and return the report's path."""
+def write_report(result: "Trace | Assessment", folder: str | Path, *, replace: bool = False) -> Path:
+    """Save what `assess` returned as `assess --out` would, and return the report's path.
+
+    Results of other words under the same id are replaced only with `replace`.
+    """
     trace = result if isinstance(result, Trace) else result.trace
     results = Folder(folder)
+    if (
+        not replace
+        and (earlier := results.entry(trace.id).trace)
+        and not has_same_words(earlier.interview, trace.interview)
+    ):
+        raise InputError(
+            f"{folder} holds '{trace.id}' with other words. Give this interview another id, or pass replace=True."
+        )
     with _writing(results.path):
         publishing.save_trace(results, trace)
         if not isinstance(result, Trace):
@@ -56,13 +69,13 @@ def rebuild_reports(
     with _writing(results.path):
         errors = [{"id": each, "error": error} for each in results.ids() for error in _rebuild(results, each, loaded)]
         index, table = publishing.write_index(results)
-    entries = results.entries()
-    reports = [results.file("report", entry.id) for entry in entries if entry.trace]
+    entries = listings(results)
+    reports = [results.file("report", entry.id) for entry in entries if entry.model]
     return {
         "index": str(index),
         "table": str(table),
         "reports": [str(file) for file in reports if file.is_file()],
-        "failed": [entry.id for entry in entries if not entry.trace],
+        "failed": [entry.id for entry in entries if not entry.model],
         "errors": errors,
     }
 
@@ -119,9 +132,13 @@ def serve_review(folder: str | Path, *, port: int = 0, blind: bool = False, rate
                 pass
 
 
-def review_agreement(folder: str | Path) -> dict[str, Any]:
-    """What `hima-dspy review --agreement --json` prints."""
-    return measure_agreement(Folder.with_results(folder).entries())
+def review_agreement(folder: str | Path, *, rater: str | None = None, blind: bool = False) -> dict[str, Any]:
+    """What `hima-dspy review --agreement --json` prints: of every pair, or those with `rater`, or blind ratings alone."""
+    results = Folder.with_results(folder)
+    entries, name = results.entries(), None if rater is None else Desk(results).rater(rater, blind).name
+    if name and name not in (known := sorted({review.rater for entry in entries for review in entry.reviews})):
+        raise UsageError(f"{name} has no review here. Choose --rater from: {', '.join(known) or 'nobody yet'}.")
+    return measure_agreement(entries, name, blind)
 
 
 def export_reviews(

@@ -25,7 +25,7 @@ from hima_dspy.core.seam import (
     complete_demos,
     signature_fingerprint,
 )
-from hima_dspy.core.text import first_words
+from hima_dspy.core.text import first_words, whole_sentences
 
 MAX_REMARK_WORDS = 120
 
@@ -100,7 +100,8 @@ class Role(dspy.Module):  # type: ignore[misc]
     def remark(self, model_text: str, shown: Iterable[Unit]) -> str:
         shared = self.prompts.shared
         terms = [*shared.scale, *(f"{each.wording} {each.symptom} {item}" for item, each in shared.rubrics.items())]
-        return without_misquotes(first_words(one_line(model_text), MAX_REMARK_WORDS), shown, terms)
+        text = first_words(one_line(model_text), MAX_REMARK_WORDS)
+        return without_misquotes((whole_sentences(text) or text) if text.endswith("…") else text, shown, terms)
 
 
 def role_hashes(program: Any) -> dict[str, str]:

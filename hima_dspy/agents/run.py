@@ -118,7 +118,7 @@ class Run:
         trace = Trace(
             format_version=3,
             risk_flags=decided.risk_flags,
-            totals=Totals.of(profile),
+            totals=Totals.of(profile, interview),
             profile=profile,
             provenance=self.provenance,
             interview=interview,
@@ -136,6 +136,6 @@ class Run:
             trace=trace,
             scores={item.value: result.score for item, result in profile.items.items()},
             total=profile.total,
-            screen_positive=profile.screen_positive,
+            screen_positive=trace.screen_positive,
             notes={"shortened": count} if count else {},
         )

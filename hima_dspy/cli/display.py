@@ -13,12 +13,11 @@ from rich.text import Text
 from hima_dspy.cli.terminal import console, printable
 from hima_dspy.core.interview import Interview
 from hima_dspy.core.phq8 import CUT_OFF, MAX_TOTAL, Item
-from hima_dspy.core.profile import Profile
 from hima_dspy.core.screen import screen_word
 from hima_dspy.core.text import last_words
 from hima_dspy.core.trace import NO_EVIDENCE, Trace
 from hima_dspy.report.places import places_in
-from hima_dspy.report.wording import clock
+from hima_dspy.report.wording import clock, wording
 
 if TYPE_CHECKING:
     from hima_dspy.calibration.calibrator import Calibrated
@@ -40,7 +39,10 @@ def show_result(trace: Trace, calibrated: "Calibrated | None" = None) -> None:
     out, summary = console(), trace.summary()
     out.print()
     out.print(printable(trace.id), style="bold underline")
-    _show_risks(out, summary["risk_flags"])
+    if trace.risk_flags or trace.interview.is_assessable:
+        _show_risks(out, summary["risk_flags"])
+    for caveat in trace.interview.caveats:
+        out.print(wording()["caveats"][caveat], style="bold yellow")
     table = Table("Item", "Score", "Status", "Best quote", box=box.SIMPLE_HEAD, pad_edge=False)
     for column in table.columns:
         column.overflow = "fold"
@@ -56,7 +58,7 @@ def show_result(trace: Trace, calibrated: "Calibrated | None" = None) -> None:
     if unclear := [place.unit.id for place in places_in(trace).cited.values() if place.is_doubtful]:
         listed = ", ".join(sorted(set(unclear)))
         out.print(f"Unclear in the recording, so the words or the speaker may be wrong: {listed}.", style="yellow")
-    _show_total(out, trace.profile)
+    _show_total(out, trace)
     judged = {judgment.item for judgment in trace.provisional if judgment.found_something}
     for change in trace.changes:
         # The table already says that an undiscussed item was inferred.
@@ -102,13 +104,15 @@ def _show_risks(out: Console, flags: Sequence[Mapping[str, Any]]) -> None:
         return
     out.print("RISK FLAGS: possible self-harm or wish to die. A person should read these now.", style="bold red")
     for flag in flags:
-        out.print(Padding(_quoted(flag), (0, 0, 0, 2), expand=False))
+        asked = Text(f"Asked: {printable(last_words(flag['question'], 45))}\n" * bool(flag["question"]), "dim")
+        out.print(Padding(Text.assemble(asked, _quoted({**flag, "question": ""})), (0, 0, 0, 2), expand=False))
 
 
-def _show_total(out: Console, profile: Profile) -> None:
+def _show_total(out: Console, trace: Trace) -> None:
+    profile = trace.profile
     low, high = profile.evidence_range
     inferred = f" ({profile.total - low} inferred)" if profile.total > low else ""
-    screen = screen_word(profile.screen_positive)
+    screen = screen_word(trace.screen_positive)
     out.print(f"Total: {profile.total} of {MAX_TOTAL}{inferred}. Screen: {screen} (cut-off {CUT_OFF}).", style="bold")
     if not profile.has_evidence:
         out.print(NO_EVIDENCE, style="bold yellow")

@@ -55,7 +55,9 @@ class _Program(click.Group):
         except UsageError as error:
             raise click.UsageError(str(error)) from None
         except KeyboardInterrupt:
-            click.echo("\nInterrupted. Finished interviews and cached calls are kept.", err=True)
+            click.echo(
+                "\nInterrupted. Finished interviews are kept, and the same command resumes from the cache.", err=True
+            )
             sys.stdout.flush()
             # An ordinary exit would wait for every call that a server has yet to answer.
             os._exit(INTERRUPTED)

@@ -114,3 +114,7 @@ def _same_checkpoint(one: ModelInfo, other: ModelInfo) -> bool:
 def _described(model: ModelInfo) -> str:
     where = {"generate": "served", "score": "embedded", "readout": f"embedded, read {model.how_read}"}[model.reading]
     return f"{model.name} ({where})"
+
+
+def has_same_words(one: Interview, other: Interview) -> bool:
+    return _said(one) == _said(other)

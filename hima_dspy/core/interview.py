@@ -1,5 +1,6 @@
 """An interview as turns, and as the question-and-answer units that the agents read."""
 
+import re
 from itertools import groupby
 from operator import not_
 from typing import Literal, Self
@@ -10,6 +11,15 @@ from hima_dspy.core.frozen import Frozen
 from hima_dspy.core.sound import Acoustics, Sound
 
 SpeakerRole = Literal["interviewer", "participant", "other"]
+
+
+# Stored traces hold warnings only as text, so these phrases must stay in them.
+_CAVEATS = {
+    "language": re.compile("does not seem to be English"),
+    "speakers": re.compile(r"as the participant(?:\.|'s| is a guess)|were inferred from the words"),
+    "shortened": re.compile("To fit the model's context"),
+    "loop": re.compile("A recogniser may have looped"),
+}
 
 
 class Turn(Frozen):
@@ -72,6 +82,16 @@ class Interview(Frozen):
     @property
     def units_by_id(self) -> dict[str, Unit]:
         return {unit.id: unit for unit in self.units}
+
+    @property
+    def caveats(self) -> list[str]:
+        """The kinds of warning that can void a result, and so belong beside it."""
+        return [kind for kind, phrase in _CAVEATS.items() if any(map(phrase.search, self.warnings))]
+
+    @property
+    def is_assessable(self) -> bool:
+        """Otherwise it has no screen, and no flag means nothing. A flag that was raised still needs a reader."""
+        return "language" not in self.caveats
 
     @property
     def has_sound_fields(self) -> bool:

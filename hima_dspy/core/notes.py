@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from hima_dspy.core.interview import Unit
 from hima_dspy.core.text import words
 
+NOT_WRITTEN = "(not written)"
 NOT_SAID = "[misquotation removed]"
 _MARKS = (
     ('"\u201c\u201e', '"\u201d\u201c'),

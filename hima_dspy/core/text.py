@@ -61,3 +61,10 @@ def both_ends(text: str, count: int | None) -> str:
     if count is None or len(parts) <= count:
         return text
     return " ".join([*parts[: count // 2], "…", *parts[-count // 2 :]])
+
+
+def whole_sentences(text: str) -> str:
+    """Without a last sentence that was cut short."""
+    parts = text.split()
+    ends = [at for at, part in enumerate(parts, 1) if ends_sentence(part) and not part.endswith("…")]
+    return " ".join(parts[: max(ends, default=0)])

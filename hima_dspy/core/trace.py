@@ -13,7 +13,7 @@ from hima_dspy.core.interview import Interview
 from hima_dspy.core.judgment import Amendment, Finding, Judgment, Revision, ScoreChange, revised, score_changes
 from hima_dspy.core.method import Method
 from hima_dspy.core.phq8 import CUT_OFF, Item
-from hima_dspy.core.profile import ItemResult, Profile, build_profile
+from hima_dspy.core.profile import Evidence, ItemResult, Profile, build_profile
 from hima_dspy.core.screen import decide
 from hima_dspy.core.seam import Reading
 
@@ -64,12 +64,13 @@ class Totals(Frozen):
 
     total: int
     screen_positive: bool | None
-    """Null if the evidence range spans the cut-off."""
+    """Null if the evidence range spans the cut-off, or the interview is not in English."""
     evidence_range: tuple[int, int]
 
     @classmethod
-    def of(cls, profile: Profile) -> Self:
-        return cls(total=profile.total, screen_positive=profile.screen_positive, evidence_range=profile.evidence_range)
+    def of(cls, profile: Profile, interview: Interview) -> Self:
+        screen = profile.screen_positive if interview.is_assessable else None
+        return cls(total=profile.total, screen_positive=screen, evidence_range=profile.evidence_range)
 
 
 class Trace(Frozen):
@@ -112,7 +113,7 @@ class Trace(Frozen):
     @property
     def screen_positive(self) -> bool | None:
         """None where the evidence cannot decide."""
-        return self.profile.screen_positive
+        return self.totals.screen_positive
 
     @property
     def evidence_range(self) -> tuple[int, int]:
@@ -125,12 +126,17 @@ class Trace(Frozen):
     def save(self, path: str | Path) -> None:
         TRACE_FILE.save(Path(path), self)
 
+    def evidence_of(self, item: Item) -> list[Evidence]:
+        """Best first. Where a score was corrected, that is what the correction rests on."""
+        basis = {quote for each in self.amendments if each.item == item for quote in each.basis}
+        return sorted(self.items[item].evidence, key=lambda each: each.quote not in basis)
+
     def to_pandas(self) -> Any:
         """One row for each item, with its score, its status and its first quote."""
         import pandas as pd
 
         rows = [
-            (item.value, result.score, result.status, next((each.quote.text for each in result.evidence), None))
+            (item.value, result.score, result.status, next((each.quote.text for each in self.evidence_of(item)), None))
             for item, result in self.items.items()
         ]
         return pd.DataFrame(rows, columns=["item", "score", "status", "quote"]).set_index("item")
@@ -140,6 +146,7 @@ class Trace(Frozen):
         return {
             "id": self.interview.id,
             "risk_flags": [self.interview.cite(flag.quote.unit, flag.quote.text) for flag in self.risk_flags],
+            "risk_assessed": self.interview.is_assessable,
             "model": self.provenance.model.name,
             **self.totals.model_dump(mode="json"),
             "items": {
@@ -148,7 +155,7 @@ class Trace(Frozen):
                     "status": result.status,
                     "evidence": [
                         {**self.interview.cite(each.quote.unit, each.quote.text), "relation": each.relation}
-                        for each in result.evidence
+                        for each in self.evidence_of(item)
                     ],
                 }
                 for item, result in self.profile.items.items()
@@ -175,7 +182,10 @@ class Trace(Frozen):
         totals = Totals.model_validate(given.get("totals"))
         if totals.screen_positive != (totals.total >= CUT_OFF):
             raise ValueError("the totals are not those of the item scores")
-        totals = totals.model_copy(update={"screen_positive": decide(*totals.evidence_range)})
+        is_assessable = Interview.model_validate(given.get("interview")).is_assessable
+        totals = totals.model_copy(
+            update={"screen_positive": decide(*totals.evidence_range) if is_assessable else None}
+        )
         return {**given, "format_version": FORMAT_VERSION, "totals": totals}
 
     @model_validator(mode="after")
@@ -216,7 +226,7 @@ class Trace(Frozen):
         for item, result in self.profile.items.items():
             if (result.status, {*result.evidence}) != (rebuilt.items[item].status, {*rebuilt.items[item].evidence}):
                 raise ValueError(f"the status or evidence of {item} does not follow from the judgments")
-        if self.totals != Totals.of(self.profile):
+        if self.totals != Totals.of(self.profile, self.interview):
             raise ValueError("the totals are not those of the item scores")
         return self
 

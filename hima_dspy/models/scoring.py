@@ -5,6 +5,7 @@ from typing import Any, Protocol
 
 from pydantic_core import to_jsonable_python
 
+from hima_dspy.core.notes import NOT_WRITTEN
 from hima_dspy.core.seam import PROBABILITIES, REFUSED, TOKENS, Passage, Question, complete_demos
 from hima_dspy.models.markers import defuse
 from hima_dspy.models.questions import (
@@ -31,8 +32,6 @@ from hima_dspy.models.slots import (
     to_outputs,
     wordings,
 )
-
-NOT_WRITTEN = "(not written)"
 
 
 class Reader(Protocol):

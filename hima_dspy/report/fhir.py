@@ -42,12 +42,13 @@ _STATUS_TEXT = "What the score rests on"
 
 def questionnaire_response(trace: Trace, person: str | None = None) -> Json:
     low, high = trace.evidence_range
-    has_evidence = trace.profile.has_evidence
+    has_evidence, is_assessable = trace.profile.has_evidence, trace.interview.is_assessable
+    cautions = [*[NO_EVIDENCE] * (not has_evidence), *(wording()["caveats"][each] for each in trace.interview.caveats)]
     values = {
-        "notice": _NOTICE if has_evidence else f"{_NOTICE} {NO_EVIDENCE}",
-        "risk-flags": len(trace.risk_flags),
+        "notice": " ".join([_NOTICE, *cautions]),
+        "risk-flags": len(trace.risk_flags) or (0 if is_assessable else None),
         # In a health record, a total of 0 from no evidence would pass for a negative screen.
-        "total": trace.total if has_evidence else None,
+        "total": trace.total if has_evidence and is_assessable else None,
         "screen-positive": trace.screen_positive,
         "screen": screen_word(trace.screen_positive),
         "evidence-low": low,

@@ -12,6 +12,7 @@ from filelock import FileLock
 
 from hima_dspy.core.errors import HimaError, InputError, TraceError, UsageError
 from hima_dspy.core.files import parse_json, write_private
+from hima_dspy.core.phq8 import CUT_OFF
 from hima_dspy.core.trace import Trace, stored_hash
 from hima_dspy.report.records import Calibration, Clip, Estimate, Failure, Failures, RiskQuote, Sound
 from hima_dspy.report.review.log import Log, read_log
@@ -28,6 +29,8 @@ _PLACES = {
     "failures": ("records", ".failed.json"),
     "calibration": ("records", ".calibrated.json"),
     "sound": ("records", ".sound.json"),
+    "source": ("records", ".source.json"),
+    "listing": ("records", ".row.json"),
 }
 _KEPT_ENDING = ".reviewed.json"
 _TRACES_IN_MEMORY = 1024
@@ -67,8 +70,24 @@ class Entry:
     @property
     def rater_screens(self) -> set[bool]:
         """Those that the reviews of this trace decide."""
-        screens = (review.screen(self.trace.profile) for review in self.reviews) if self.trace else ()
+        screens = (review.screen(self.trace) for review in self.reviews) if self.trace else ()
         return {screen for screen in screens if screen is not None}
+
+    @property
+    def doubts(self) -> list[str]:
+        """Why the screen should not be taken as it stands, as keys of the wording's `doubts`."""
+        if not (self.trace and self.trace.interview.is_assessable):
+            return []
+        profile, estimate, screen = self.trace.profile, self.estimate, self.trace.screen_positive
+        found = {
+            "no_evidence": not profile.has_evidence,
+            "range": profile.has_evidence and screen is None,
+            "calibration_differs": estimate and estimate.screen_positive != screen,
+            "interval": estimate and estimate.interval and estimate.interval[0] < CUT_OFF <= estimate.interval[1],
+            "unfamiliar": estimate and estimate.unfamiliar,
+            "rater_differs": len({screen, *self.rater_screens} - {None}) > 1,
+        }
+        return [doubt for doubt, holds in found.items() if holds]
 
     @property
     def earlier_reviews(self) -> list[Review]:

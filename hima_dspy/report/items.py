@@ -1,12 +1,16 @@
 """One item as the report tells it: its evidence, the path of its score, and what to ask next time."""
 
+import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from hima_dspy.core.evidence import Record, records_by_item
 from hima_dspy.core.judgment import Amendment, Finding, Judgment
+from hima_dspy.core.notes import NOT_WRITTEN
 from hima_dspy.core.phq8 import AUDIO_ITEMS, Item
-from hima_dspy.core.profile import ItemResult
+from hima_dspy.core.profile import Evidence, ItemResult
+from hima_dspy.core.text import whole_sentences
 from hima_dspy.core.trace import Trace
 from hima_dspy.report.wording import wording
 
@@ -24,6 +28,30 @@ class ItemStory:
     amendment: Amendment | None
     has_voice: bool
     """Whether descriptions of the voice may bear on this item."""
+    evidence: Sequence[Evidence]
+    is_written_briefly: bool
+    """Whether its notes are the embedded model's, which is stopped after a few words and cites apart from them."""
+
+    @property
+    def explanation(self) -> str:
+        """Of the status, from the same lists that the page shows beneath it."""
+        if self.result.was_discussed:
+            return ""
+        meaning: str = wording()["statuses"][self.result.status]["meaning"]
+        if self.result.status == "not_discussed" and (count := len(self.uncited)):
+            return f"{meaning} It read and set aside {'one answer' if count == 1 else f'{count} answers'}, shown below."
+        return meaning
+
+    @property
+    def final_note(self) -> str:
+        """Empty if it may argue from an answer that is not among the item's evidence."""
+        if not self.amendment or (self.is_written_briefly and self.result.status == "inferred"):
+            return ""
+        named = set(re.findall(r"QA\d+", self.amendment.reason))
+        return self.amendment.reason if named <= {each.quote.unit for each in self.evidence} else ""
+
+    def whole(self, note: str) -> str:
+        return "" if note == NOT_WRITTEN else whole_sentences(note) if self.is_written_briefly else note
 
     @property
     def judgment(self) -> Judgment:
@@ -91,6 +119,8 @@ def item_stories(trace: Trace) -> list[ItemStory]:
             was_targeted=bool(trace.revision and item in trace.revision.targeted),
             amendment=amendments.get(item),
             has_voice=trace.provenance.method.acoustics and item in AUDIO_ITEMS,
+            evidence=trace.evidence_of(item),
+            is_written_briefly=trace.provenance.model.reading == "score",
         )
         for item in Item
     ]

@@ -2,6 +2,7 @@
 
 import os
 from base64 import b64encode
+from collections import Counter
 from functools import cache, partial
 from hashlib import sha256
 from importlib.resources import files
@@ -17,10 +18,11 @@ from hima_dspy.core.phq8 import CUT_OFF, MAX_SCORE, MAX_TOTAL, Item
 from hima_dspy.core.screen import screen_word
 from hima_dspy.core.text import last_words
 from hima_dspy.core.trace import NO_EVIDENCE
+from hima_dspy.models.serving.addresses import Listing
 from hima_dspy.report.folder import Entry, Folder
 from hima_dspy.report.items import item_stories
+from hima_dspy.report.listing import by_urgency
 from hima_dspy.report.places import places_in
-from hima_dspy.report.triage import by_urgency, doubts
 from hima_dspy.report.wording import clock, encodable, percent, wording
 
 
@@ -48,8 +50,9 @@ def report_page(folder: Folder, entry: Entry, template: str = "report.html", **c
     )
 
 
-def index_page(entries: list[Entry], sheet: str, with_report: set[str]) -> str:
-    return render("index.html", entries=by_urgency(entries), sheet=sheet, with_report=with_report)
+def index_page(everyone: list[Listing], sheet: str) -> str:
+    counts = Counter(kind for each in everyone for kind in each.kinds)
+    return render("index.html", entries=by_urgency(everyone), sheet=sheet, counts=counts)
 
 
 @cache
@@ -69,10 +72,8 @@ def _environment() -> Environment:
         "NO_EVIDENCE": NO_EVIDENCE,
         "VERSION": __version__,
         "assets": _assets,
-        "doubts": doubts,
         "say": wording(),
     }
-    environment.tests["doubtful"] = doubts
     environment.filters |= {
         "clock": clock,
         "percent": percent,

@@ -7,6 +7,7 @@ from itertools import accumulate, pairwise
 
 from hima_dspy.core.evidence import Quote, records_by_item
 from hima_dspy.core.interview import Interview, Turn, Unit
+from hima_dspy.core.phq8 import Item
 from hima_dspy.core.trace import Trace
 
 
@@ -49,6 +50,11 @@ class Places:
         self.duration = max((turn.end or turn.start or 0 for turn in self._turns), default=0)
         if any(turn.start is None for turn in self._turns):
             self.duration = 0
+        self.units_of: dict[int, list[str]] = defaultdict(list)
+        for unit in interview.units:
+            for index in _spoken(self._turns, unit):
+                self.units_of[index].append(unit.id)
+        self.cited_for: dict[str, list[Item]] = defaultdict(list)
         quotes = dict.fromkeys([*cited, *uncited])
         self.of = {quote: self._place(f"q{number}", quote) for number, quote in enumerate(quotes, 1)}
         self.cited = {self.of[quote].anchor: self.of[quote] for quote in cited}
@@ -59,6 +65,10 @@ class Places:
             for index, start, end in place.parts:
                 spans[index].append((start, end, place))
         return [(turn, list(_pieces(index, turn.text, spans[index]))) for index, turn in enumerate(self._turns)]
+
+    def items_in(self, pieces: Sequence[Piece]) -> list[Item]:
+        cited = {item for piece in pieces for anchor in piece.inside for item in self.cited_for.get(anchor, ())}
+        return [item for item in Item if item in cited]
 
     def _place(self, anchor: str, quote: Quote) -> Place:
         unit = self._units[quote.unit]
@@ -88,7 +98,11 @@ class Places:
 def places_in(trace: Trace) -> Places:
     evidence = [each.quote for result in trace.items.values() for each in result.evidence]
     shown = [record.quote for records in records_by_item(trace.bundles).values() for record in records]
-    return Places(trace.interview, [*(flag.quote for flag in trace.risk_flags), *evidence], shown)
+    places = Places(trace.interview, [*(flag.quote for flag in trace.risk_flags), *evidence], shown)
+    for item, result in trace.items.items():
+        for each in result.evidence if result.was_discussed else ():
+            places.cited_for[places.of[each.quote].anchor].append(item)
+    return places
 
 
 def _spoken(turns: tuple[Turn, ...], unit: Unit) -> list[int]:

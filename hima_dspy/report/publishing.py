@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Collection, Mapping, Sequence
-from itertools import chain
+from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +11,10 @@ from hima_dspy.core.files import make_private_folder, write_private
 from hima_dspy.core.trace import Trace
 from hima_dspy.report.fhir import questionnaire_response
 from hima_dspy.report.folder import Folder, load_trace
+from hima_dspy.report.listing import listings
 from hima_dspy.report.pages import index_page, report_page
 from hima_dspy.report.records import Calibration, Clip, Estimate, Failure, Failures, RiskQuote, Sound, now
-from hima_dspy.report.sheets import as_csv, scores_csv
+from hima_dspy.report.sheets import COLUMNS, as_csv
 from hima_dspy.report.wording import encodable
 
 # How the start of a file shows that we wrote it. Anything else of that name is someone's own, and is left alone.
@@ -65,7 +66,7 @@ def write_pages(folder: Folder, person: str) -> Path | None:
         entry = folder.entry(person)
         if not entry.trace:
             return None
-        write_private(folder.file("report", person), report_page(folder, entry))
+        write_private(folder.file("report", person), report_page(folder, entry, index=_index_name(folder)))
         response = questionnaire_response(entry.trace, person)
         write_private(folder.file("fhir", person), json.dumps(response, indent=1) + "\n")
     return folder.file("report", person)
@@ -74,13 +75,12 @@ def write_pages(folder: Folder, person: str) -> Path | None:
 def write_index(folder: Folder) -> tuple[Path, Path]:
     """The page and the table of everyone in the folder, whichever run they came from."""
     with folder.lock:
-        entries = folder.entries()
+        entries = listings(folder)
         reports = {folder.file("report", entry.id).name.casefold() for entry in entries}
         sheet = _own_file(folder, "scores", ".csv", _SHEET_MARK)
         index = _own_file(folder, "index", ".html", _INDEX_MARK, {name for name in reports if name.startswith("index")})
-        with_report = {entry.id for entry in entries if entry.trace and folder.file("report", entry.id).exists()}
-        write_private(index, index_page(entries, sheet.name, with_report))
-        write_private(sheet, scores_csv(entries))
+        write_private(index, index_page(entries, sheet.name))
+        write_private(sheet, as_csv(COLUMNS, (each.sheet for each in entries)))
     return index, sheet
 
 
@@ -96,6 +96,14 @@ def is_listed(folder: Folder, person: str) -> bool:
     row = as_csv(["id"], [{"id": person}]).splitlines()[1].encode()
     sheets = (file for file in folder.path.glob("scores*.csv") if _has_mark(file, _SHEET_MARK))
     return any(b"\n" + row + b"," in file.read_bytes() for file in sheets)
+
+
+def _index_name(folder: Folder) -> str:
+    """As `_own_file` will choose it, but without listing the folder."""
+    stems = (f"index-{number}" if number > 1 else "index" for number in count(1))
+    free = (stem for stem in stems if not folder.file("trace", stem).exists())
+    files = (folder.file("report", stem) for stem in free)
+    return next(file.name for file in files if _has_mark(file, _INDEX_MARK) or not os.path.lexists(file))
 
 
 def _own_file(folder: Folder, stem: str, suffix: str, mark: bytes, reserved: Collection[str] = ()) -> Path:

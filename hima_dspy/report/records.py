@@ -4,11 +4,10 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal, Self
 
-from pydantic import AwareDatetime, ConfigDict, ValidationError
+from pydantic import AwareDatetime, ConfigDict
 
-from hima_dspy.core.errors import InputError
-from hima_dspy.core.files import parse_json, read_if_there, write_private
-from hima_dspy.core.frozen import Frozen, explain, newer_format
+from hima_dspy.core.files import RecordFile, read_if_there, write_private
+from hima_dspy.core.frozen import Frozen
 from hima_dspy.core.phq8 import Item
 from hima_dspy.core.screen import estimated_screen
 from hima_dspy.core.trace import Trace
@@ -18,27 +17,13 @@ def now() -> datetime:
     return datetime.now(UTC).replace(microsecond=0)
 
 
-class NewerFormatError(InputError):
-    """A later hima-dspy wrote the record."""
-
-
 class Stored(Frozen):
     format_version: Literal[1] = 1
     """The default is the newest format of that kind of record."""
 
     @classmethod
     def parse(cls, content: bytes, path: Path) -> Self:
-        remedy = "Restore it from a backup, or delete it."
-        try:
-            stored = parse_json(content)
-        except ValueError:
-            raise InputError(f"{path}: this is not valid JSON. {remedy}") from None
-        if version := newer_format(stored, cls.model_fields["format_version"].default):
-            raise NewerFormatError(f"{path}: format {version} is newer than this hima-dspy. Upgrade to open it.")
-        try:
-            return cls.model_validate(stored)
-        except ValidationError as error:
-            raise InputError(f"{path}: the file is damaged: {explain(error)}. {remedy}") from None
+        return RecordFile(cls, "file", cls.model_fields["format_version"].default).parse(content, path)
 
     @classmethod
     def load(cls, path: Path) -> Self | None:
@@ -114,3 +99,10 @@ class Sound(Stored):
     trace: str
     """The hash of the trace whose quotes these are."""
     clips: tuple[Clip, ...]
+
+
+class Origin(Stored):
+    """Which input an id stands for, so that another of the same name never takes its place."""
+
+    source: str
+    """A hash of its folder and its name."""

@@ -1,16 +1,12 @@
 """The folder's results as one table. What is unknown is an empty cell, never 0."""
 
-import csv
-import re
 from collections.abc import Iterable, Mapping, Sequence
-from io import StringIO
 
 from hima_dspy.core.phq8 import Item
 from hima_dspy.core.screen import screen_word
 from hima_dspy.report.folder import Entry
 from hima_dspy.report.items import item_stories
-from hima_dspy.report.triage import doubts
-from hima_dspy.report.wording import encodable
+from hima_dspy.storage.sheets import csv_text
 
 SHEET_FORMAT = 2
 COLUMNS = (
@@ -20,30 +16,15 @@ COLUMNS = (
     *"calibrated_total calibrated_label calibrated_screen_positive calibrated_low calibrated_high".split(),
     *"calibrated_level calibrated_probability calibrator".split(),
     *"raters rater_total_low rater_total_high rater_screen earlier_reviews".split(),
-    *"model method prompts trace_hash error format".split(),
+    *"model method prompts trace_hash error format caveats".split(),
 )
-# A spreadsheet runs a cell that starts so, unless it is a number. In many countries a semicolon starts a new cell.
-_FORMULA = re.compile(r"""(^|[;\t\r\n])(?!-\d+(?:\.\d+)?$)(?=[\s"]*[=+@\-\uff1d\uff0b\uff0d\uff20])""")
 
 
 def as_csv(columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> str:
-    table = StringIO()
-    # The byte-order mark makes Excel read the file as UTF-8.
-    table.write("\ufeff")
-    writer = csv.DictWriter(table, columns)
-    writer.writeheader()
-    writer.writerows({column: _cell(value) for column, value in row.items()} for row in rows)
-    return table.getvalue()
-
-
-def scores_csv(entries: Iterable[Entry]) -> str:
-    return as_csv(COLUMNS, map(_row, entries))
-
-
-def _cell(value: object) -> object:
-    if isinstance(value, str):
-        return _FORMULA.sub(r"\1'", encodable(value))
-    return int(value) if isinstance(value, bool) else round(value, 4) if isinstance(value, float) else value
+    rounded = (
+        {name: round(cell, 4) if isinstance(cell, float) else cell for name, cell in row.items()} for row in rows
+    )
+    return csv_text(columns, rounded, for_excel=True, newline="\r\n")
 
 
 def _status(entry: Entry) -> str:
@@ -51,6 +32,8 @@ def _status(entry: Entry) -> str:
         return "failed"
     if entry.failures:
         return "scored_then_failed"
+    if not entry.trace.interview.is_assessable:
+        return "not_assessed"
     return "scored" if entry.trace.profile.has_evidence else "no_evidence"
 
 
@@ -62,13 +45,13 @@ def _rater_screen(entry: Entry) -> str | None:
     return screen_word(screens.pop() if len(screens) == 1 else None)
 
 
-def _row(entry: Entry) -> dict[str, object]:
+def sheet_row(entry: Entry) -> dict[str, object]:
     trace, estimate = entry.trace, entry.estimate
     row: dict[str, object] = {
         "id": entry.id,
         "status": _status(entry),
         # A failed interview may not have been read to the end, so it cannot be said to have no flags.
-        "risk_flags": entry.risk_count if trace else entry.risk_count or None,
+        "risk_flags": entry.risk_count if trace and trace.interview.is_assessable else entry.risk_count or None,
         "error": " | ".join(entry.errors),
         "format": SHEET_FORMAT,
     }
@@ -82,7 +65,8 @@ def _row(entry: Entry) -> dict[str, object]:
         "evidence_low": trace.evidence_range[0],
         "evidence_high": trace.evidence_range[1],
         "items_discussed": sum(result.was_discussed for result in trace.items.values()),
-        "doubts": " ".join(doubts(entry)),
+        "doubts": " ".join(entry.doubts),
+        "caveats": " ".join(trace.interview.caveats),
         "raters": len(totals),
         "rater_total_low": min(totals, default=None),
         "rater_total_high": max(totals, default=None),

@@ -59,7 +59,14 @@ statuses:
   reported: {title: Reported, meaning: The participant describes it.}
   denied: {title: Denied, meaning: The participant says that they do not have it.}
   inferred: {title: Inferred, meaning: No cited words state it. The score is the model's estimate.}
-  not_discussed: {title: Not discussed, meaning: "The model found nothing on it. It counts as 0, but is not a denial."}
+  not_discussed: {title: Not discussed, meaning: "The model cited nothing on it. It counts as 0, but is not a denial."}
+
+# An answer that grounding linked to an item, and that no score rests on.
+set_aside:
+  supporting: First read as pointing to the symptom, and then set aside
+  contradicting: First read as pointing against it, and then set aside
+  uncertain: First read as unclear, and then set aside
+  lexical: Found by a keyword, and then set aside
 
 relations:
   supporting: Points to the symptom
@@ -81,3 +88,10 @@ doubts:
   interval: The calibrated interval spans the cut-off
   unfamiliar: Unlike the interviews that the calibrator saw
   rater_differs: A rater's screen differs from the model's or another rater's
+
+# What can void a result. It stands beside the result on every page.
+caveats:
+  language: Not assessed for risk, and no screen. The interview does not seem to be in English.
+  speakers: Who is the participant was guessed. If that is wrong, so are the scores and the check for risk.
+  shortened: The later steps read a shortened interview, so they may have missed a correction.
+  loop: A phrase that a recogniser repeated may never have been said.

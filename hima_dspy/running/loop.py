@@ -66,13 +66,21 @@ class Loop:
             raise
         except Exception as error:
             self._note(error)
+            if isinstance(error, OutageError):
+                error.args = (str(self.outage),)
             return Scored(None, error, started, time.time_ns())
         if not all(call.is_replayed for call in ledger.calls):
             self._note(None)
         return Scored(prediction, None, started, time.time_ns())
 
     def each(
-        self, work: Callable[[Task], Done], tasks: Iterable[Task], concurrency: int, look_ahead: float = LOOK_AHEAD
+        self,
+        work: Callable[[Task], Done],
+        tasks: Iterable[Task],
+        concurrency: int,
+        look_ahead: float = LOOK_AHEAD,
+        *,
+        ends_at_outage: bool = True,
     ) -> Generator[Done, None, None]:
         """In the order of `tasks`. An outage is raised as soon as it is known."""
 
@@ -83,7 +91,7 @@ class Loop:
 
         with closing(overlapping(untraced, tasks, concurrency, look_ahead)) as results:
             for result in results:
-                if self.outage:
+                if self.outage and ends_at_outage:
                     raise self.outage
                 yield result
 

@@ -1,7 +1,10 @@
 """The `assess` and `demo` commands."""
 
+import sys
+from collections.abc import Sequence
+from contextlib import closing
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -20,6 +23,10 @@ from hima_dspy.cli.options import (
     sound_options,
     with_options,
 )
+from hima_dspy.cli.terminal import note, print_json, progress_display, route_logs
+
+if TYPE_CHECKING:
+    from hima_dspy.batch import Handled, Job
 
 
 def scoring_options(command: Command) -> Command:
@@ -43,19 +50,72 @@ def scoring_options(command: Command) -> Command:
 def assess(inputs: tuple[str, ...], participant: tuple[str, ...] | None, embedder: str, **options: Any) -> None:
     """Score transcripts, recordings, or folders of them."""
     from hima_dspy.cli.batch import jobs_from_files
-    from hima_dspy.cli.scoring import score_all
 
     reading = {name: options.pop(name) for name in READING}
     reading |= {"embedder": embedder, "device": options["device"], "cache": not options["no_cache"]}
-    score_all(jobs_from_files(map(Path, inputs), participant, **reading), embedder=embedder, **options)
+    _score_all(jobs_from_files(map(Path, inputs), participant, **reading), embedder=embedder, **options)
 
 
 @click.command()
 @scoring_options
 def demo(**options: Any) -> None:
     """Score a bundled, invented interview."""
-    from hima_dspy.cli.batch import Job
-    from hima_dspy.cli.scoring import score_all
+    from hima_dspy.batch import Job
     from hima_dspy.reading import demo_interview
 
-    score_all([Job("demo", "demo", demo_interview)], **options)
+    _score_all([Job("demo", "demo", lambda name: demo_interview().model_copy(update={"id": name}))], **options)
+
+
+def _score_all(
+    jobs: Sequence["Job"],
+    *,
+    out: Path | None,
+    json: bool,
+    model: str,
+    method: str,
+    prompts: str,
+    no_cache: bool,
+    calibrator: str | None,
+    embedder: str = defaults.EMBEDDER,
+    **model_options: Any,
+) -> None:
+    from hima_dspy.api import as_fitted, build_program, load_calibrator, load_model
+    from hima_dspy.batch import Batch
+    from hima_dspy.cli.batch import show_each
+    from hima_dspy.cli.display import show_result
+    from hima_dspy.report.folder import Folder
+    from hima_dspy.storage.places import claim_results
+
+    def load_lm() -> Any:
+        note(f"Loading {model}")
+        return load_model(model, **model_options)
+
+    def show(handled: "Handled") -> None:
+        trace, calibrated = handled.trace, handled.calibrated
+        assert trace
+        note(f"{trace.id}: scored in {handled.seconds:.0f} s")
+        if handled.files:
+            note(f"{trace.id}: wrote {' and '.join(map(str, handled.files))}")
+        if not json:
+            show_result(trace, calibrated)
+            return
+        for warning in calibrated.warnings if calibrated else ():
+            note(f"{trace.id}: {warning}")
+        print_json(
+            trace.summary() | ({"calibrated": calibrated and calibrated.model_dump(mode="json")} if loaded else {})
+        )
+
+    route_logs()
+    program = build_program(method=method, prompts=prompts, cache=not no_cache)
+    loaded = load_calibrator(calibrator, embedder=embedder) if calibrator else None
+    program = as_fitted(program, loaded) if loaded else program
+    if out:
+        claim_results(out)
+    batch = Batch(program, load_lm, loaded, Folder(out) if out else None, progress_display)
+    with closing(batch.assess(jobs)) as everyone:
+        is_whole = show_each(everyone, show, as_json=json)
+    for problem in batch.problems:
+        note(f"Error: {problem}")
+    if not (out or json):
+        note("For a report with every quote in its context, add --out DIR.")
+    sys.exit(0 if is_whole and not batch.problems else 1)

@@ -102,7 +102,7 @@ def review(
             )
         _show_export(exported, json)
     elif agreement:
-        _show_agreement(reporting.review_agreement(folder), json)
+        _show_agreement(reporting.review_agreement(folder, rater=rater, blind=blind), json)
     else:
         with reporting.serve_review(folder, port=review_port, blind=blind, rater=rater) as address:
             _serve(address, json=json, opens=open)
@@ -151,6 +151,15 @@ def _show_agreement(result: Mapping[str, Any], json: bool) -> None:
         _say(f"{result['reviewed']} of {result['interviews']} scored interviews have a finished review.")
         if result["pairs"]:
             console().print(_agreement_table(result["pairs"]))
+            for pair in result["pairs"]:
+                spans = [
+                    f"{name.replace('_', ' ')} {ends[0]:.2f} to {ends[1]:.2f}"
+                    for name, ends in pair["intervals"].items()
+                    if ends
+                ]
+                _say(
+                    f"95% intervals for {pair['rater']} and {pair['other'] or 'the model'}, {pair['scores']}: {'; '.join(spans)}."
+                )
             _say("Final ratings may follow sight of the model's scores, which inflates agreement. Blind ones do not.")
         if result["unfinished_reviews"] or result["earlier_reviews"]:
             _say(

@@ -16,7 +16,7 @@ from hima_dspy.cli.options import (
     recovery_options,
     sound_options,
 )
-from hima_dspy.cli.terminal import note, print_json, route_logs
+from hima_dspy.cli.terminal import note, print_json
 from hima_dspy.core.errors import InputError
 from hima_dspy.core.files import write_private
 from hima_dspy.core.interview import Interview
@@ -34,10 +34,13 @@ from hima_dspy.storage.places import remember
 @option("--json", "Print one JSON line per interview.", is_flag=True)
 def turns(inputs: tuple[str, ...], export: Path | None, json: bool, no_cache: bool, **reading: Any) -> None:
     """Show how input is read. No language model is used."""
-    from hima_dspy.cli.batch import handle_each, jobs_from_files
+    from hima_dspy.batch import Handled, read_each
+    from hima_dspy.cli.batch import jobs_from_files, show_each
     from hima_dspy.cli.display import show_turns
 
-    def show(interview: Interview) -> None:
+    def show(handled: Handled) -> None:
+        interview = handled.interview
+        assert interview
         if export:
             _export_turns(interview, export)
         if json:
@@ -45,8 +48,8 @@ def turns(inputs: tuple[str, ...], export: Path | None, json: bool, no_cache: bo
         else:
             show_turns(interview)
 
-    route_logs()
-    handle_each(jobs_from_files(map(Path, inputs), cache=not no_cache, exports=export, **reading), show, as_json=json)
+    jobs = jobs_from_files(map(Path, inputs), cache=not no_cache, exports=export, **reading)
+    sys.exit(0 if show_each(read_each(jobs), show, as_json=json) else 1)
 
 
 @click.command()

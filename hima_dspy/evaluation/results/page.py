@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from hima_dspy.core.frozen import fingerprint
+from hima_dspy.core.notes import NOT_WRITTEN
 from hima_dspy.core.phq8 import Item
 from hima_dspy.core.profile import ItemResult
 from hima_dspy.core.screen import screen_word
@@ -12,7 +13,6 @@ from hima_dspy.core.text import last_words
 from hima_dspy.core.trace import Trace
 from hima_dspy.evaluation.results.comparison import Comparison
 from hima_dspy.evaluation.results.tables import tables_of
-from hima_dspy.models.scoring import NOT_WRITTEN
 from hima_dspy.report.pages import render
 from hima_dspy.storage.places import file_name
 

@@ -29,6 +29,8 @@ SPLIT_SHARES = {"train": 0.6, "dev": 0.2, "test": 0.2}
 DATASET_FORMAT = 1
 # A data set's other columns become subgroups, unless they are headed as notes.
 COLUMNS = ("id", "split", "path", "phq8_total", *Item, "rating", "id_note", "raters_note", "trace_note", "format_note")
+# A table of an earlier release lacks this column, and gains it.
+_REASONS = "reasons_note"
 _PLAIN_ID = re.compile(r"\w[\w.-]*(?: [\w.-]+){0,3}")
 # A table's reader takes these for a blank cell or a summary row.
 _NO_ID = re.compile(r"(?:grand )?totals?|sum|mean|average|na|nan|null", re.IGNORECASE)
@@ -128,6 +130,12 @@ def _row(entry: Entry, reviews: Sequence[Review], choice: Choice) -> dict[str, A
         "raters_note": " | ".join(review.rater for review in reviews),
         "trace_note": reviews[0].trace,
         "format_note": DATASET_FORMAT,
+        _REASONS: " | ".join(
+            f"{review.rater}, {item}: {rating.reason}"
+            for review in reviews
+            for item, rating in (review.blind_ratings if choice.blind else review.ratings).items()
+            if rating.reason
+        ),
     }
 
 
@@ -153,7 +161,7 @@ def _transcript_path(person: str) -> str:
 
 def _earlier_table(path: Path) -> tuple[list[str], dict[str, dict[str, Any]]]:
     if (content := read_if_there(path)) is None:
-        return list(COLUMNS), {}
+        return [*COLUMNS, _REASONS], {}
     refusal = UsageError(f"{path} is not a table as this hima-dspy exports it, so it was kept. Export elsewhere.")
     try:
         reader = csv.DictReader(StringIO(content.decode("utf-8-sig"), newline=""))
@@ -164,7 +172,7 @@ def _earlier_table(path: Path) -> tuple[list[str], dict[str, dict[str, Any]]]:
         None in row or row["format_note"] != str(DATASET_FORMAT) for row in rows
     ):
         raise refusal
-    return columns, {row["id"]: row for row in rows}
+    return list(dict.fromkeys([*columns, _REASONS])), {row["id"]: row for row in rows}
 
 
 def _assign_splits(rows: dict[str, dict[str, Any]], split: str | None) -> None:

@@ -8,10 +8,10 @@ from typing import Literal
 from pydantic import AwareDatetime, Field
 
 from hima_dspy.core.errors import InputError
-from hima_dspy.core.files import read_if_there
+from hima_dspy.core.files import NewerFormatError, read_if_there
 from hima_dspy.core.frozen import Frozen
 from hima_dspy.core.phq8 import Item, Score
-from hima_dspy.report.records import NewerFormatError, Stored
+from hima_dspy.report.records import Stored
 
 MAX_REASON_CHARACTERS = 2000
 TRACE_HASH = "^[0-9a-f]{32}$"
@@ -23,7 +23,9 @@ class Rating(Frozen):
 
 
 class Event(Stored):
-    action: Literal["shown", "rated"]
+    format_version: Literal[1, 2] = 2  # type: ignore[assignment]
+    """2 added `opened_blind`, and ratings that are cleared."""
+    action: Literal["shown", "opened_blind", "rated"]
     """`shown`: the rater was given the page with the model's scores."""
     rater: str = Field(min_length=1)
     at: AwareDatetime
@@ -31,8 +33,8 @@ class Event(Stored):
     """The hash of the trace that the page was made from."""
     blind: bool = False
     """Whether the rater had yet to be shown any of the model's scores for this person."""
-    ratings: dict[Item, Rating] = Field(default_factory=dict)
-    """Those that are new or changed."""
+    ratings: dict[Item, Rating | None] = Field(default_factory=dict)
+    """Those that are new or changed, and None for one that was cleared."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,9 @@ class Log:
     def has_shown(self, rater: str) -> bool:
         return any(event.rater == rater and not event.blind for event in self.events)
 
+    def has_begun_blind(self, rater: str) -> bool:
+        return any(event.rater == rater and event.blind for event in self.events)
+
 
 def read_log(path: Path) -> Log:
     """A line that a crash cut short costs that line alone."""
@@ -51,9 +56,9 @@ def read_log(path: Path) -> Log:
         try:
             if line.strip():
                 events.append(Event.parse(line, path))
-        except NewerFormatError:
-            raise
-        except InputError:
+        except InputError as error:
+            if isinstance(error.__cause__, NewerFormatError):
+                raise
             problems.append(
                 f"{path}: line {number} is cut short or damaged, and was left out. "
                 "Check this interview's ratings, and then delete that line."

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from hima_dspy.core.phq8 import Item
-from hima_dspy.core.profile import Profile
 from hima_dspy.core.screen import allowed_totals, decide
+from hima_dspy.core.trace import Trace
 from hima_dspy.report.review.log import Log, Rating
 
 Scores = Mapping[Item, int]
@@ -29,9 +29,10 @@ class Review:
         ratings = self.blind_ratings if blind else self.ratings
         return {item: ratings[item].score for item in Item} if len(ratings) == len(Item) else None
 
-    def screen(self, profile: Profile) -> bool | None:
+    def screen(self, trace: Trace) -> bool | None:
         """A rated item is known. One that is not rated yet is known only if the participant's words state it."""
-        known = profile.known_scores | {item: rating.score for item, rating in self.ratings.items()}
+        stated = trace.profile.known_scores if trace.interview.is_assessable else {}
+        known = stated | {item: rating.score for item, rating in self.ratings.items()}
         return decide(*allowed_totals(known.values()))
 
     @property
@@ -49,7 +50,7 @@ def reviews_in(log: Log) -> list[Review]:
     for event in log.events:
         if event.action == "rated":
             before = reviews.pop((event.rater, event.trace), Review(event.rater, event.trace, event.at, {}, {}))
-            ratings = {**before.ratings, **event.ratings}
+            ratings = {item: own for item, own in {**before.ratings, **event.ratings}.items() if own}
             blind_ratings = ratings if event.blind else before.blind_ratings
             reviews[event.rater, event.trace] = Review(event.rater, event.trace, event.at, ratings, blind_ratings)
-    return list(reviews.values())
+    return [review for review in reviews.values() if review.ratings or review.blind_ratings]

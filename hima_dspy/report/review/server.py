@@ -5,22 +5,27 @@ import logging
 import secrets
 from collections.abc import Callable
 from contextlib import suppress
+from datetime import timedelta
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
-from pydantic import ValidationError
+from pydantic import AwareDatetime, ValidationError
 
 from hima_dspy.core.errors import HimaError, InputError, UsageError, cause_of
-from hima_dspy.core.frozen import explain
+from hima_dspy.core.frozen import explain, fingerprint
 from hima_dspy.report.pages import render
+from hima_dspy.report.records import Stored, now
 from hima_dspy.report.review.desk import Desk, Rater, Submission
 from hima_dspy.report.wording import encodable
+from hima_dspy.storage.places import state_folder
 
 logger = logging.getLogger(__name__)
 
 LOOPBACK = "127.0.0.1"
+ADDRESS_LASTS = timedelta(days=3)
 MAX_BODY_BYTES = 200_000
 _HEADERS = {
     "Cache-Control": "no-store",
@@ -37,17 +42,46 @@ class _RefusalError(Exception):
         self.status, self.message = status, message
 
 
+class _Address(Stored):
+    port: int
+    token: str
+    at: AwareDatetime
+
+
+def _last_address(file: Path) -> _Address | None:
+    with suppress(InputError):
+        if (last := _Address.load(file)) and now() - last.at < ADDRESS_LASTS:
+            return last
+    return None
+
+
 class ReviewServer(ThreadingHTTPServer):
     request_queue_size = 64
 
     def __init__(self, desk: Desk, port: int = 0) -> None:
-        try:
-            super().__init__((LOOPBACK, port), _Handler)
-        except OSError as error:
-            raise UsageError(f"Cannot listen on port {port}: {error.strerror}. Choose another --port.") from None
+        super().__init__((LOOPBACK, port), _Handler, bind_and_activate=False)
+        # A page that is still open can save again after a restart only if the address is the same.
+        file = state_folder() / "reviews" / f"{fingerprint(ascii(desk.folder.path.resolve()))}.json"
+        last = _last_address(file)
+        if not (last and port in (0, last.port) and self._listens_on(last.port)):
+            last = None
+            if not self._listens_on(port):
+                self.server_close()
+                raise UsageError(f"Cannot listen on port {port}, which is taken or not allowed. Choose another --port.")
         # In the path, since a cookie would also go to every other port of this machine.
-        self.desk, self.token = desk, secrets.token_urlsafe(24)
+        self.desk, self.token = desk, last.token if last else secrets.token_urlsafe(24)
+        with suppress(OSError):
+            _Address(port=self.server_port, token=self.token, at=now()).save(file)
         self.hosts = {f"{name}:{self.server_port}" for name in (LOOPBACK, "localhost")}
+
+    def _listens_on(self, port: int) -> bool:
+        self.server_address = (LOOPBACK, port)
+        try:
+            self.server_bind()
+        except OSError:
+            return False
+        self.server_activate()
+        return True
 
     def address(self, rater: str | None = None) -> str:
         return f"http://{LOOPBACK}:{self.server_port}/{self.token}/" + (f"?{urlencode({'rater': rater})}" * bool(rater))
@@ -58,7 +92,9 @@ class _Handler(BaseHTTPRequestHandler):
     timeout = 30
 
     def do_GET(self) -> None:
-        self._answer("text/html", self._page, lambda message: render("message.html", message=message))
+        self._answer(
+            "text/html", self._page, lambda message: render("message.html", message=message, way_back=self._way_back())
+        )
 
     def do_POST(self) -> None:
         self._answer("application/json", self._save, lambda message: json.dumps({"error": message}))
@@ -99,9 +135,7 @@ class _Handler(BaseHTTPRequestHandler):
             and self.headers.get("Sec-Fetch-Site", "none") in ("none", "same-origin")
         )
         if not (is_own and slash and secrets.compare_digest(token.encode(), self.server.token.encode())):
-            message = (
-                "Paste the whole address that 'hima-dspy review' printed into the address bar. Each run has its own."
-            )
+            message = "Paste the whole address that 'hima-dspy review' printed into a new tab."
             raise _RefusalError(HTTPStatus.FORBIDDEN, message)
         return page, dict(parse_qsl(address.query, errors="surrogateescape"))
 
@@ -112,7 +146,7 @@ class _Handler(BaseHTTPRequestHandler):
         except InputError as error:
             return desk.welcome_page(str(error) if "rater" in query else "")
         if page == "":
-            return desk.queue_page(rater)
+            return desk.queue_page(rater, "end" in query)
         if page == "agreement":
             return desk.agreement_page(rater)
         return desk.interview_page(rater, self._person(page, query), query.get("saved", ""))
@@ -126,8 +160,15 @@ class _Handler(BaseHTTPRequestHandler):
             submission = Submission.model_validate_json(self.rfile.read(int(length)))
         except ValidationError as error:
             raise InputError(f"These ratings are not valid: {explain(error)}.") from None
-        is_current = self.server.desk.save(self._rater(query), self._person(page, query), submission)
-        return json.dumps({"saved": "current" if is_current else "earlier"})
+        return self.server.desk.save(self._rater(query), self._person(page, query), submission).model_dump_json()
+
+    def _way_back(self) -> str | None:
+        """Only for someone who already has the address."""
+        with suppress(_RefusalError):
+            query = self._admitted()[1]
+            kept = {name: query[name] for name in ("rater", "blind") if name in query}
+            return f"/{self.server.token}/?{urlencode(kept, errors='replace')}"
+        return None
 
     def _rater(self, query: dict[str, str]) -> Rater:
         return self.server.desk.rater(query.get("rater", ""), "blind" in query)

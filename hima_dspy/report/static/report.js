@@ -85,12 +85,13 @@
     item.addEventListener("toggle", () => (openAll.textContent = allAreOpen() ? "Close all" : "Open all"));
   }
 
-  const footer = `${document.querySelector("h1").textContent}: a screening aid, not a diagnosis`;
+  const caveats = all(".caveat").map((each) => ` ${each.textContent.split(". ")[0]}.`);
+  const footer = `${document.querySelector("h1").textContent}: a screening aid, not a diagnosis.${caveats.join("")}`;
   document.documentElement.style.setProperty("--page-footer", `"${CSS.escape(footer)}"`);
 
   let closedOnScreen = [];
   addEventListener("beforeprint", () => {
-    closedOnScreen = items.filter((item) => !item.open);
+    closedOnScreen = all("details:not([open])");
     for (const item of closedOnScreen) item.open = true;
   });
   addEventListener("afterprint", () => {

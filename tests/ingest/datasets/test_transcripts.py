@@ -14,7 +14,7 @@ OPENING = [(10, 12, "Ellie", "how are you"), (13, 15, "Participant", "tired")]
 
 
 def read(content, name="900_TRANSCRIPT.csv"):
-    return read_corpus_table(name, read_table(name, content, is_corpus_table, []), [])
+    return read_corpus_table(name, read_table(content, is_corpus_table))
 
 
 def daic_woz(*rows, name="900_TRANSCRIPT.csv"):

@@ -1,0 +1,148 @@
+"""Each person's row in the index, the table and the queue, and whom to look at first.
+
+A row is kept beside the files that it was made from, so that adding one person never means reading everyone's trace.
+"""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from hima_dspy._version import __version__
+from hima_dspy.core.errors import InputError
+from hima_dspy.core.frozen import Frozen, fingerprint
+from hima_dspy.core.phq8 import CUT_OFF
+from hima_dspy.core.screen import screen_word
+from hima_dspy.report.folder import Entry, Folder, natural_order
+from hima_dspy.report.records import Estimate, RiskQuote, Stored
+from hima_dspy.report.sheets import sheet_row
+from hima_dspy.report.wording import encodable
+
+_MADE_FROM = ("trace", "failures", "calibration", "review", "report")
+
+
+class RaterStanding(Frozen):
+    rated: int
+    """Items, of this trace."""
+    total: int | None
+    screen: bool | None
+    was_blind: bool
+    has_seen_model: bool
+    has_earlier_review: bool
+
+
+class Listing(Stored):
+    id: str
+    stamp: str
+    model: str | None
+    """None if the person has no scores."""
+    total: int | None
+    """None also where it would mean nothing."""
+    screen: bool | None
+    evidence_range: tuple[int, int] | None
+    discussed: int
+    risk_count: int
+    caveats: tuple[str, ...]
+    doubts: tuple[str, ...]
+    estimate: Estimate | None
+    errors: tuple[str, ...]
+    failed_later: bool
+    flags_of_failures: tuple[RiskQuote, ...]
+    raters: dict[str, RaterStanding]
+    has_report: bool
+    sheet: dict[str, Any]
+
+    @property
+    def is_checked_for_risk(self) -> bool:
+        return self.model is not None and "language" not in self.caveats
+
+    @property
+    def kinds(self) -> list[str]:
+        """The index's cards that count this person. A screen that raters agree on stands in place of the model's."""
+        by_raters = {each.screen for each in self.raters.values() if each.total is not None}
+        screen = self.screen if not by_raters else by_raters.pop() if len(by_raters) == 1 else None
+        is_screened = self.is_checked_for_risk or screen is not None
+        found = {"risk": self.risk_count, "failed": not self.is_checked_for_risk, "doubt": self.doubts}
+        return [kind for kind, holds in found.items() if holds] + [screen_word(screen)] * is_screened
+
+
+def listings(folder: Folder) -> list[Listing]:
+    return [_listing(folder, person) for person in folder.ids()]
+
+
+def by_urgency(everyone: Sequence[Listing]) -> list[Listing]:
+    """Risk flags, failures, positive screens from the highest, and then doubts from the cut-off outwards."""
+
+    def urgency(each: Listing) -> tuple[object, ...]:
+        kinds, total = each.kinds, each.total or 0
+        is_positive = "positive" in kinds or bool(each.screen)
+        order = abs(total - CUT_OFF) if each.doubts and not is_positive else -total
+        has_failed = "failed" in kinds or bool(each.errors)
+        return (
+            not each.risk_count,
+            not has_failed,
+            not is_positive,
+            not (each.doubts or is_positive),
+            order,
+            natural_order(each.id),
+        )
+
+    return sorted(everyone, key=urgency)
+
+
+def _listing(folder: Folder, person: str) -> Listing:
+    file, stamp = (
+        folder.file("listing", person),
+        fingerprint(__version__, *(_state(folder.file(kind, person)) for kind in _MADE_FROM)),
+    )
+    with suppress(InputError):
+        if (kept := Listing.load(file)) and kept.stamp == stamp:
+            return kept
+    made = _made(entry := folder.entry(person), stamp, folder.file("report", person).exists())
+    # What could not be read is tried again. A folder that cannot be written can still be listed.
+    with suppress(OSError, ValueError):
+        if not entry.problems:
+            made.save(file)
+    return made
+
+
+def _state(file: Path) -> tuple[int, ...]:
+    with suppress(OSError):
+        status = file.stat()
+        return status.st_ino, status.st_mtime_ns, status.st_size
+    return ()
+
+
+def _made(entry: Entry, stamp: str, has_report: bool) -> Listing:
+    trace, reviews = entry.trace, {review.rater: review for review in entry.reviews}
+    raters = {
+        name: RaterStanding(
+            rated=len(own.ratings) if own else 0,
+            total=own.total if own else None,
+            screen=own.screen(trace) if own and trace else None,
+            was_blind=bool(own and own.blind_total is not None),
+            has_seen_model=entry.log.has_shown(name),
+            has_earlier_review=any(each.rater == name for each in entry.earlier_reviews),
+        )
+        for name in dict.fromkeys(event.rater for event in entry.log.events)
+        for own in [reviews.get(name)]
+    }
+    return Listing(
+        id=entry.id,
+        stamp=stamp,
+        model=trace.provenance.model.name if trace else None,
+        total=trace.total if trace and trace.profile.has_evidence and trace.interview.is_assessable else None,
+        screen=trace.screen_positive if trace else None,
+        evidence_range=trace.evidence_range if trace else None,
+        discussed=len(trace.profile.known_scores) if trace else 0,
+        risk_count=entry.risk_count,
+        caveats=tuple(trace.interview.caveats) if trace else (),
+        doubts=tuple(entry.doubts),
+        estimate=entry.estimate,
+        errors=tuple(map(encodable, entry.errors)),
+        failed_later=bool(trace and entry.failures),
+        flags_of_failures=tuple(entry.flags_of_failures),
+        raters=raters,
+        has_report=bool(trace and has_report),
+        sheet=sheet_row(entry),
+    )
