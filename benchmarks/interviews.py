@@ -1,7 +1,7 @@
 """Invented interviews of a chosen length, cut from the demo."""
 
 from hima_dspy.core.interview import Interview
-from hima_dspy.ingest.plain_text import read_plain_text
+from hima_dspy.ingest.formats.plain_text import read_plain_text
 from hima_dspy.ingest.reader import to_interview
 from hima_dspy.reading import demo_interview
 

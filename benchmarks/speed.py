@@ -72,7 +72,7 @@ def _ceiling(layers: Sequence[Any]) -> float:
     """Tokens a second through these layers' own packed matrices and nothing else, at their best."""
     import torch
 
-    from hima_dspy.models.embedded.int8 import Int8Linear
+    from hima_dspy.models.embedded.linear import Int8Linear
     from hima_dspy.models.embedded.tree import PASS_TOKENS
 
     linears = [each for layer in layers for each in layer.linears if isinstance(each, Int8Linear)]

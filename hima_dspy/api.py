@@ -18,7 +18,7 @@ from hima_dspy.defaults import (
     MODEL,
     PROMPTS,
 )
-from hima_dspy.ingest.roles import Participant
+from hima_dspy.ingest.speakers.roles import Participant
 from hima_dspy.models.loading import load_embedder, load_lm
 from hima_dspy.models.options import ModelKeywords, ModelOptions
 from hima_dspy.reading import Files, read_interview

@@ -14,15 +14,14 @@ from hima_dspy import defaults
 from hima_dspy.api import as_fitted, build_program, give_model, load_calibrator, load_model
 from hima_dspy.core.errors import InputError, ModelError, OutageError, UsageError, cause_of
 from hima_dspy.core.fitted import has_same_words
-from hima_dspy.core.frozen import fingerprint
 from hima_dspy.core.interview import Interview
 from hima_dspy.core.method import Method
 from hima_dspy.core.progress import Progress, no_progress
+from hima_dspy.core.records import fingerprint
 from hima_dspy.core.trace import Trace
-from hima_dspy.ingest.folders import interview_name
 from hima_dspy.ingest.interviews import InterviewReader
-from hima_dspy.ingest.roles import Participant
-from hima_dspy.ingest.sources import Source, find_sources
+from hima_dspy.ingest.sources import Source, find_sources, interview_name
+from hima_dspy.ingest.speakers.roles import Participant
 from hima_dspy.reading import Files, ReadingKeywords, as_paths, interview_reader
 from hima_dspy.report import publishing
 from hima_dspy.report.folder import Folder

@@ -12,3 +12,9 @@ RETRIES = 3
 TIMEOUT_SECONDS = 300.0
 # Room for an audit in which most checks find something.
 MAX_TOKENS = 3000
+OPTIMIZER = "bootstrap"
+# Interviews that an optimizer may score, over all candidates.
+BUDGET = 200
+# Two for each role of the full harness.
+PROPOSALS = 14
+DEMOS = 2

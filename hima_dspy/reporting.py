@@ -133,7 +133,7 @@ def serve_review(folder: str | Path, *, port: int = 0, blind: bool = False, rate
 
 
 def review_agreement(folder: str | Path, *, rater: str | None = None, blind: bool = False) -> dict[str, Any]:
-    """What `hima-dspy review --agreement --json` prints: of every pair, or those with `rater`, or blind ratings alone."""
+    """What `hima-dspy review --agreement --json` prints: of every pair, those with `rater`, or blind ratings alone."""
     results = Folder.with_results(folder)
     entries, name = results.entries(), None if rater is None else Desk(results).rater(rater, blind).name
     if name and name not in (known := sorted({review.rater for entry in entries for review in entry.reviews})):

@@ -3,9 +3,9 @@
 from typing import Annotated
 
 from hima_dspy.core.evidence import Polarity, Probability
-from hima_dspy.core.frozen import Frozen
 from hima_dspy.core.judgment import Sufficiency
 from hima_dspy.core.phq8 import Score
+from hima_dspy.core.records import Frozen
 from hima_dspy.core.seam import AsList, Citations, ProbabilityOf
 
 

@@ -11,7 +11,7 @@ import pytest
 import hima_dspy
 from hima_dspy import Item, Trace
 from hima_dspy.cli.display import show_result
-from hima_dspy.core.screen import estimated_screen
+from hima_dspy.core.phq8 import estimated_screen
 from hima_dspy.report.folder import Folder
 from hima_dspy.report.review.agreement import measure_agreement
 from tests.report.support import rate, rows, timed

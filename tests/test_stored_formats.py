@@ -10,9 +10,8 @@ import pytest
 from hima_dspy import Trace, TraceError, UsageError, compare, load_calibrator, read_interview
 from hima_dspy.evaluation.results.predictions import predictions_csv, read_predictions
 from hima_dspy.evaluation.tracking.store import Store
-from hima_dspy.ingest.audio.cache import StageCache
-from hima_dspy.ingest.audio.hearing import Hearing
-from hima_dspy.ingest.audio.recognition import recognise
+from hima_dspy.ingest.audio.hearing import Hearing, StageCache
+from hima_dspy.ingest.audio.transcription import recognise
 from hima_dspy.ingest.export import turns_csv
 from hima_dspy.ingest.reader import read_transcript
 from hima_dspy.ingest.sources import Source

@@ -10,7 +10,7 @@ from hima_dspy.agents.context import Routed
 from hima_dspy.agents.prompts import Prompts
 from hima_dspy.agents.role import Reply, Role, facts_of
 from hima_dspy.core.evidence import Record
-from hima_dspy.core.exchange import UnitInContext
+from hima_dspy.core.interview import UnitInContext
 from hima_dspy.core.judgment import Check, Finding, Judgment
 from hima_dspy.core.phq8 import Item
 from hima_dspy.core.seam import Passage

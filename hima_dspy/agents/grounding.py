@@ -9,8 +9,7 @@ from hima_dspy.agents.binding import bind
 from hima_dspy.agents.prompts import Prompts
 from hima_dspy.agents.role import Reply, Role
 from hima_dspy.core.evidence import Link, Quote, RiskFlag
-from hima_dspy.core.exchange import UnitInContext
-from hima_dspy.core.interview import Unit
+from hima_dspy.core.interview import Unit, UnitInContext
 from hima_dspy.core.phq8 import Item
 from hima_dspy.core.seam import Facts, Passage
 from hima_dspy.core.text import sentence_spans

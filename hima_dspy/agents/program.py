@@ -20,8 +20,6 @@ from hima_dspy.agents.run import Run
 from hima_dspy.agents.specialist import Specialist
 from hima_dspy.agents.variants import warn_once
 from hima_dspy.core.errors import ModelError, UsageError, cause_of
-from hima_dspy.core.files import make_private_folder
-from hima_dspy.core.frozen import fingerprint
 from hima_dspy.core.interview import Interview
 from hima_dspy.core.judgment import (
     Revision,
@@ -31,6 +29,7 @@ from hima_dspy.core.judgment import (
 )
 from hima_dspy.core.method import Method
 from hima_dspy.core.progress import Progress, Stage, no_progress
+from hima_dspy.core.records import fingerprint, make_private_folder
 from hima_dspy.core.seam import ANSWERING, PERSON, SAVED_OPTIONS, Answering
 from hima_dspy.core.trace import ModelInfo, Provenance
 

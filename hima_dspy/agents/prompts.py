@@ -15,9 +15,9 @@ from hima_dspy.agents.tuning import TunedRole
 from hima_dspy.agents.variants import BASELINES, ROLES, default_files, read_variant
 from hima_dspy.core.errors import PromptError
 from hima_dspy.core.fitted import Fitted
-from hima_dspy.core.frozen import Frozen, explain
 from hima_dspy.core.judgment import Check
 from hima_dspy.core.phq8 import Item
+from hima_dspy.core.records import Frozen, explain
 from hima_dspy.core.seam import Answering, Question
 from hima_dspy.core.text import first_words, last_words
 

@@ -11,12 +11,11 @@ from hima_dspy.agents.prompts import Prompts, RolePrompts
 from hima_dspy.agents.tuning import TUNING_FILE, TunedRole
 from hima_dspy.core.errors import PromptError
 from hima_dspy.core.evidence import Rejection
-from hima_dspy.core.exchange import UnitInContext
-from hima_dspy.core.frozen import fingerprint
-from hima_dspy.core.interview import Unit
+from hima_dspy.core.interview import Unit, UnitInContext
 from hima_dspy.core.judgment import Distribution
 from hima_dspy.core.notes import without_misquotes
 from hima_dspy.core.phq8 import Item
+from hima_dspy.core.records import fingerprint
 from hima_dspy.core.seam import (
     FROM_READOUTS,
     PROBABILITIES,

@@ -11,14 +11,12 @@ from hima_dspy.agents.context import Routed, WholeInterview
 from hima_dspy.agents.parallel import in_parallel, stop_if_abandoned
 from hima_dspy.agents.prompts import Prompts
 from hima_dspy.core.errors import InvalidOutputError
-from hima_dspy.core.evidence import Link, Rejection, RiskFlag
-from hima_dspy.core.exchange import UnitInContext, in_context
-from hima_dspy.core.interview import Interview
+from hima_dspy.core.evidence import Link, Rejection, RiskFlag, route, without_risk_statements
+from hima_dspy.core.interview import Interview, UnitInContext, in_context
 from hima_dspy.core.judgment import Amendment, Finding, Judgment, Revision, revised, score_changes
 from hima_dspy.core.method import Method
 from hima_dspy.core.profile import build_profile
 from hima_dspy.core.progress import Progress, Stage
-from hima_dspy.core.routing import route, without_risk_statements
 from hima_dspy.core.trace import Provenance, Totals, Trace
 
 

@@ -5,10 +5,9 @@ from typing import Any, Final, Literal
 from pydantic import Field, model_validator
 
 from hima_dspy.core.errors import PromptError
-from hima_dspy.core.files import RecordFile
 from hima_dspy.core.fitted import Fitted
-from hima_dspy.core.frozen import Frozen
 from hima_dspy.core.phq8 import Item
+from hima_dspy.core.records import Frozen, RecordFile
 
 FORMAT_VERSION: Final = 3
 TUNING_FILE = "optimized.yaml"

@@ -8,15 +8,13 @@ import numpy as np
 
 from hima_dspy.calibration.candidates import EMBEDDING
 from hima_dspy.calibration.features import trace_features
-from hima_dspy.calibration.scale import Array, Label, Scale
 from hima_dspy.calibration.stored import StoredCalibrator
-from hima_dspy.calibration.uncertainty import Uncertainty
+from hima_dspy.calibration.uncertainty import Array, Label, Scale, Uncertainty
 from hima_dspy.core.errors import UsageError
-from hima_dspy.core.frozen import Frozen
 from hima_dspy.core.interview import Interview
 from hima_dspy.core.method import BASELINES, Method
-from hima_dspy.core.phq8 import Item
-from hima_dspy.core.screen import estimated_screen
+from hima_dspy.core.phq8 import Item, estimated_screen
+from hima_dspy.core.records import Frozen
 from hima_dspy.core.trace import Assessed, ModelInfo, Trace
 
 # From a text of any length to one vector of unit length.

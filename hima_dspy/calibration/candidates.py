@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import product
 
 from hima_dspy.core.errors import UsageError
-from hima_dspy.core.frozen import Frozen
+from hima_dspy.core.records import Frozen
 
 EMBEDDING = "embedding"
 _TOTALS = ("verified_total", "expected_total", "inference_log_odds")

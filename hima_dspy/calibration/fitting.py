@@ -9,13 +9,10 @@ from hima_dspy._version import __version__
 from hima_dspy.calibration.calibrator import PROBE, Calibrated, Embed, participants_words
 from hima_dspy.calibration.candidates import Candidate
 from hima_dspy.calibration.examples import FOLDS, Examples, Labelled
-from hima_dspy.calibration.familiarity import Familiar
 from hima_dspy.calibration.features import is_open_ended
-from hima_dspy.calibration.regression import Fitter
-from hima_dspy.calibration.scale import Array, Scale
-from hima_dspy.calibration.selection import Selection, cross_validate, select
-from hima_dspy.calibration.stored import EmbeddingEstimate, Linear, StoredCalibrator
-from hima_dspy.calibration.uncertainty import Uncertainty
+from hima_dspy.calibration.selection import Fitter, Selection, cross_validate, select
+from hima_dspy.calibration.stored import EmbeddingEstimate, Familiar, Linear, StoredCalibrator
+from hima_dspy.calibration.uncertainty import Array, Scale, Uncertainty
 from hima_dspy.core.fitted import Fitted
 
 # Fewer leave the folds within folds with almost nobody.

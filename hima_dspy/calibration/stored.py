@@ -1,20 +1,55 @@
-"""A calibrator as it is stored: JSON with plain coefficients, and no code, words or labels."""
+"""A calibrator as it is stored: JSON with coefficients and what its interviews were like. No code, words or labels."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal, Self
 
 from pydantic import ValidationError, model_validator
 
 from hima_dspy.calibration.candidates import EMBEDDING, Candidate
-from hima_dspy.calibration.familiarity import Familiar
-from hima_dspy.calibration.features import FEATURES_VERSION
-from hima_dspy.calibration.scale import Label, Scale, Target
-from hima_dspy.calibration.uncertainty import Uncertainty
+from hima_dspy.calibration.features import FEATURES_VERSION, word_count
+from hima_dspy.calibration.uncertainty import Label, Scale, Target, Uncertainty
 from hima_dspy.core.errors import UsageError
-from hima_dspy.core.files import parse_json
 from hima_dspy.core.fitted import Fitted
-from hima_dspy.core.frozen import Frozen, explain, fingerprint
 from hima_dspy.core.method import Method
+from hima_dspy.core.records import Frozen, explain, fingerprint, parse_json
+from hima_dspy.core.trace import Assessed
+
+# One newcomer in fifty falls just outside the range of a hundred people, so only a wide miss counts.
+_LENGTH_FACTOR = 2
+_SPARE_UNITS = 2
+_SPARE_POINTS = 4
+
+
+class Familiar(Frozen):
+    """Each is the least and the most."""
+
+    units: tuple[int, int]
+    words: tuple[int, int]
+    raw_total: tuple[int, int]
+
+    @classmethod
+    def of(cls, traces: Sequence[Assessed]) -> Self:
+        units, words, totals = ((min(each), max(each)) for each in zip(*map(_measures, traces), strict=True))
+        return cls(units=units, words=words, raw_total=totals)
+
+    def differences(self, trace: Assessed) -> list[str]:
+        units, words, total = _measures(trace)
+        checks = [
+            ("exchanges", units, self.units, _LENGTH_FACTOR, _SPARE_UNITS),
+            ("words", words, self.words, _LENGTH_FACTOR, 0),
+            ("raw total", total, self.raw_total, 1, _SPARE_POINTS),
+        ]
+        return [
+            f"{name}: {value}, against {low if low == high else f'{low} to {high}'}"
+            for name, value, (low, high), factor, spare in checks
+            if not low / factor - spare <= value <= high * factor + spare
+        ]
+
+
+def _measures(trace: Assessed) -> tuple[int, int, int]:
+    return len(trace.interview.units), word_count(trace), trace.total
+
 
 FORMAT_VERSION = 1
 FILE_NAME = "calibrator.json"

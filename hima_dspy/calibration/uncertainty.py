@@ -1,14 +1,43 @@
-"""A conformal interval for the total, and the probability of screening positive."""
+"""From a regressor's outputs to the questionnaire's scale, a conformal interval, and the chance of a positive."""
 
 import math
+from dataclasses import dataclass
 from fractions import Fraction
-from typing import Self
+from typing import Any, Literal, Self
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import Field
 
-from hima_dspy.calibration.scale import Array
-from hima_dspy.core.frozen import Frozen
+from hima_dspy.core.phq8 import MAX_SCORE, MAX_TOTAL, Item
+from hima_dspy.core.records import Frozen
+
+Array = NDArray[Any]
+Target = Literal["items", "total"]
+Label = Literal["PHQ-8", "PHQ-9"]
+
+
+@dataclass(frozen=True)
+class Scale:
+    target: Target
+    label: Label
+
+    @property
+    def outputs(self) -> tuple[str, ...]:
+        """One regressor is fitted for each."""
+        return tuple(item.value for item in Item) if self.target == "items" else ("total",)
+
+    @property
+    def max_total(self) -> int:
+        return MAX_TOTAL + MAX_SCORE * (self.label == "PHQ-9")
+
+    def clipped(self, values: Array) -> Array:
+        return np.clip(values, 0, MAX_SCORE if self.target == "items" else self.max_total)
+
+    def rounded(self, values: Array) -> Array:
+        """Halves go up, where NumPy would round them to even."""
+        return np.asarray(np.floor(self.clipped(values) + 0.5), int)
+
 
 MIN_PER_CLASS = 3
 # Keeps a total that lies exactly on the interval's edge inside it.

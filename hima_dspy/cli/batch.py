@@ -9,7 +9,7 @@ from hima_dspy.batch import Handled, Job, find_jobs
 from hima_dspy.cli.display import show_failure_risks
 from hima_dspy.cli.terminal import note, print_json, progress_display, route_logs
 from hima_dspy.core.errors import OutageError, UsageError, cause_of
-from hima_dspy.ingest.roles import Participant
+from hima_dspy.ingest.speakers.roles import Participant
 from hima_dspy.reading import interview_reader
 
 

@@ -12,8 +12,7 @@ from rich.text import Text
 
 from hima_dspy.cli.terminal import console, printable
 from hima_dspy.core.interview import Interview
-from hima_dspy.core.phq8 import CUT_OFF, MAX_TOTAL, Item
-from hima_dspy.core.screen import screen_word
+from hima_dspy.core.phq8 import CUT_OFF, MAX_TOTAL, Item, screen_word
 from hima_dspy.core.text import last_words
 from hima_dspy.core.trace import NO_EVIDENCE, Trace
 from hima_dspy.report.places import places_in

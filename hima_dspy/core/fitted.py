@@ -7,8 +7,8 @@ from typing import Self
 from pydantic import Field
 
 from hima_dspy.core.errors import UsageError
-from hima_dspy.core.frozen import Frozen, fingerprint
 from hima_dspy.core.interview import Interview
+from hima_dspy.core.records import Frozen, fingerprint
 from hima_dspy.core.text import listed, words
 from hima_dspy.core.trace import ModelInfo
 

@@ -6,9 +6,9 @@ from typing import Literal, Self
 from pydantic import model_validator
 
 from hima_dspy.core.evidence import Probability, Quote
-from hima_dspy.core.frozen import Frozen
 from hima_dspy.core.method import Ownership
 from hima_dspy.core.phq8 import Item, Score
+from hima_dspy.core.records import Frozen
 
 Sufficiency = Literal["none", "partial", "sufficient"]
 Distribution = tuple[Probability, Probability, Probability, Probability]

@@ -5,8 +5,8 @@ from typing import Literal, Self
 from pydantic import ConfigDict, Field, RootModel, model_validator
 
 from hima_dspy.core.errors import UsageError
-from hima_dspy.core.frozen import Frozen
 from hima_dspy.core.phq8 import Item
+from hima_dspy.core.records import Frozen
 
 
 class Ownership(RootModel[dict[str, tuple[Item, ...]]]):

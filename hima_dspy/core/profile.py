@@ -6,10 +6,9 @@ from typing import Literal, Self
 from pydantic import model_validator
 
 from hima_dspy.core.evidence import Bundle, Quote, records_by_item
-from hima_dspy.core.frozen import Frozen
 from hima_dspy.core.judgment import Amendment, Judgment
-from hima_dspy.core.phq8 import Item, Score
-from hima_dspy.core.screen import allowed_totals, decide
+from hima_dspy.core.phq8 import Item, Score, allowed_totals, decide
+from hima_dspy.core.records import Frozen
 from hima_dspy.core.text import words
 
 Status = Literal["reported", "denied", "inferred", "not_discussed"]

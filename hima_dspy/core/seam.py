@@ -6,9 +6,9 @@ from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import BaseModel, Field, field_validator, model_validator
 
-from hima_dspy.core.exchange import Exchange
-from hima_dspy.core.frozen import Frozen, fingerprint
+from hima_dspy.core.interview import Exchange
 from hima_dspy.core.phq8 import Item
+from hima_dspy.core.records import Frozen, fingerprint
 
 # Keys that adapters add to a prediction, beside the signature's outputs.
 # Probabilities are listed by path, false before true; an empty list marks an output that has no distribution.

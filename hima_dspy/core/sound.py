@@ -1,10 +1,11 @@
-"""What an interview records of its sound: where it is, and what was measured in the participant's voice."""
+"""An interview's sound: where it is, what was measured in it, and what passes to the models that hear it."""
 
+from dataclasses import dataclass
 from typing import Literal
 
 from pydantic import Field
 
-from hima_dspy.core.frozen import Frozen
+from hima_dspy.core.records import Frozen
 
 Level = Literal["low", "moderate", "high", "not measured"]
 SoundUse = Literal["auto", "pair", "transcribe", "ignore"]
@@ -68,3 +69,30 @@ class Sound(Frozen):
     speakers_from: Literal["transcript", "channels", "rttm", "voices", "words"] = "transcript"
     dam: DamSummary | None = None
     """Null if DAM was not run."""
+
+
+RATE = 16_000
+# Samples in a frame of voice activity: 32 ms.
+FRAME = 512
+FRAME_SECONDS = FRAME / RATE
+
+Stretch = tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Word:
+    text: str
+    start: float
+    end: float
+    probability: float = 1.0
+
+
+@dataclass(frozen=True)
+class Heard:
+    """What a recogniser made of at most 30 seconds."""
+
+    words: list[Word]
+    english: float
+    """The probability that the speech is English."""
+    has_failed: bool = False
+    """It repeated itself or ran on, so there are no words."""

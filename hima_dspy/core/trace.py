@@ -7,14 +7,12 @@ from pydantic import Field, model_validator
 
 from hima_dspy.core.errors import TraceError
 from hima_dspy.core.evidence import Bundle, Link, Probability, Quote, Rejection, RiskFlag, records_by_item
-from hima_dspy.core.files import RecordFile
-from hima_dspy.core.frozen import Frozen, fingerprint
 from hima_dspy.core.interview import Interview
 from hima_dspy.core.judgment import Amendment, Finding, Judgment, Revision, ScoreChange, revised, score_changes
 from hima_dspy.core.method import Method
-from hima_dspy.core.phq8 import CUT_OFF, Item
+from hima_dspy.core.phq8 import CUT_OFF, Item, decide
 from hima_dspy.core.profile import Evidence, ItemResult, Profile, build_profile
-from hima_dspy.core.screen import decide
+from hima_dspy.core.records import Frozen, RecordFile, fingerprint
 from hima_dspy.core.seam import Reading
 
 FORMAT_VERSION = 3

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal
 
-from hima_dspy.core.frozen import Frozen
+from hima_dspy.core.records import Frozen
 
 
 class Result(Frozen):

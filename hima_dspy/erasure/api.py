@@ -9,7 +9,7 @@ from typing import Any
 from hima_dspy.core.errors import UsageError
 from hima_dspy.erasure.folders import clear_cache, clear_trees
 from hima_dspy.erasure.sweep import Sweep
-from hima_dspy.ingest.datasets.names import session_id
+from hima_dspy.ingest.datasets.daic_names import session_id
 from hima_dspy.storage.places import remembered, user_cache
 
 _DEFAULT_STORE = Path("mlruns", "mlflow.db")

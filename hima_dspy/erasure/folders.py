@@ -7,8 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from hima_dspy.core.errors import InputError
-from hima_dspy.core.files import parse_json
-from hima_dspy.core.frozen import fingerprint
+from hima_dspy.core.records import fingerprint, parse_json
 from hima_dspy.erasure.shared_files import clear_shared_file
 from hima_dspy.erasure.sweep import Sweep
 from hima_dspy.report import publishing

@@ -11,8 +11,7 @@ import yaml
 
 from hima_dspy.agents.tuning import TUNING_FILE
 from hima_dspy.core.errors import InputError
-from hima_dspy.core.files import parse_json
-from hima_dspy.core.frozen import fingerprint
+from hima_dspy.core.records import fingerprint, parse_json
 from hima_dspy.erasure.sweep import Sweep
 from hima_dspy.report.review.dataset import FORMER_TABLE, TABLE, table_id
 from hima_dspy.storage.formats import STUDY_PAGE

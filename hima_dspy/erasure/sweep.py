@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from hima_dspy.core.errors import HimaError
-from hima_dspy.core.files import write_private
+from hima_dspy.core.records import write_private
 
 
 @dataclass

@@ -10,8 +10,8 @@ from hima_dspy.agents.baselines.direct import Example
 from hima_dspy.agents.program import HimaProgram
 from hima_dspy.agents.role import Role
 from hima_dspy.core.errors import InputError, PromptError
-from hima_dspy.core.frozen import fingerprint
 from hima_dspy.core.interview import Interview, Turn
+from hima_dspy.core.records import fingerprint
 from hima_dspy.core.seam import PROBABILITIES, REFUSED, TOKENS, Answering, Reading, signature_fingerprint
 from hima_dspy.core.trace import ModelInfo
 from hima_dspy.evaluation.planning import THREE_SHOT, VIEWS, Planned

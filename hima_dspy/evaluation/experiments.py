@@ -8,7 +8,7 @@ from typing import Any, Literal
 from pydantic import Field, field_validator
 
 from hima_dspy.core.errors import UsageError
-from hima_dspy.core.frozen import Frozen
+from hima_dspy.core.records import Frozen
 from hima_dspy.evaluation.statistics.metrics import METRICS
 from hima_dspy.storage.yaml_files import read_yaml
 

@@ -11,7 +11,7 @@ from typing import Any
 
 from hima_dspy import defaults
 from hima_dspy.core.errors import UsageError
-from hima_dspy.core.frozen import fingerprint
+from hima_dspy.core.records import fingerprint
 from hima_dspy.evaluation import subjects as sample
 from hima_dspy.evaluation.dry_run import check_runs
 from hima_dspy.evaluation.experiments import load_experiment

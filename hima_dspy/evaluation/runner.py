@@ -18,7 +18,7 @@ from hima_dspy.core.phq8 import MAX_TOTAL, Item, Score
 from hima_dspy.core.trace import Assessed, BareScores, Provenance, Trace
 from hima_dspy.evaluation.outcomes import UNLESS_NONE, Outcome
 from hima_dspy.evaluation.planning import VIEWS, Planned
-from hima_dspy.evaluation.results.calibrated import calibrated_outcome
+from hima_dspy.evaluation.results.comparison import calibrated_outcome
 from hima_dspy.evaluation.results.folder import PersonFiles
 from hima_dspy.evaluation.results.page import account_of
 from hima_dspy.evaluation.subjects import Subject

@@ -9,9 +9,8 @@ from hima_dspy import defaults
 from hima_dspy.api import load_model
 from hima_dspy.core.errors import UsageError
 from hima_dspy.core.phq8 import GoldRule
-from hima_dspy.doctor.embedded import check_embedded
 from hima_dspy.ingest.interviews import InterviewReader
-from hima_dspy.models.loading import is_served
+from hima_dspy.models.loading import check_embedded, is_served
 from hima_dspy.models.options import ModelKeywords, ModelOptions
 from hima_dspy.reading import ReadingKeywords, interview_reader
 from hima_dspy.storage.places import STUDY_CACHE, cache_folder

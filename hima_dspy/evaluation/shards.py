@@ -8,8 +8,7 @@ from pathlib import Path
 from typing import Any, Final, Literal, Self, TypeVar
 
 from hima_dspy.core.errors import InputError, UsageError
-from hima_dspy.core.files import check_writable, parse_json, write_private
-from hima_dspy.core.frozen import Frozen, fingerprint, newer_format
+from hima_dspy.core.records import Frozen, check_writable, fingerprint, newer_format, parse_json, write_private
 from hima_dspy.evaluation.publishing import publish
 from hima_dspy.evaluation.results.folder import PersonFiles
 from hima_dspy.evaluation.runner import Attempt

@@ -12,8 +12,7 @@ from typing import Any, Self
 from uuid import uuid4
 
 from hima_dspy.core.errors import UsageError
-from hima_dspy.core.files import make_private_folder, write_private
-from hima_dspy.core.frozen import fingerprint
+from hima_dspy.core.records import fingerprint, make_private_folder, write_private
 from hima_dspy.ingest.datasets.records import Dataset
 from hima_dspy.storage.places import STATE_VARIABLE, state_folder
 

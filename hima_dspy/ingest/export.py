@@ -5,7 +5,7 @@ from pathlib import Path
 
 from hima_dspy.core.interview import Interview
 from hima_dspy.core.sound import Sound, SoundFile
-from hima_dspy.ingest.turn_table import EXPORT_FORMAT, RECORDING_SEPARATOR
+from hima_dspy.ingest.formats.turn_table import EXPORT_FORMAT, RECORDING_SEPARATOR
 from hima_dspy.ingest.units import exchanges
 from hima_dspy.storage.sheets import csv_text
 

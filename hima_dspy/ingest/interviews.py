@@ -13,15 +13,15 @@ from hima_dspy.core.interview import Interview
 from hima_dspy.core.sound import SoundUse
 from hima_dspy.ingest.audio.files import has_sound_suffix
 from hima_dspy.ingest.datasets.archives import is_archive
-from hima_dspy.ingest.datasets.layout import corpus_audio
-from hima_dspy.ingest.datasets.names import session_id, transcript_id
+from hima_dspy.ingest.datasets.daic_layout import corpus_audio
+from hima_dspy.ingest.datasets.daic_names import session_id, transcript_id
 from hima_dspy.ingest.datasets.reading import naming, read_files
 from hima_dspy.ingest.datasets.records import Person
 from hima_dspy.ingest.export import EXPORT_SUFFIX, short_hash
 from hima_dspy.ingest.reader import read_transcript, to_interview
-from hima_dspy.ingest.recovery.turns import TurnRecovery
-from hima_dspy.ingest.roles import Participant
 from hima_dspy.ingest.sources import Source, find_sources
+from hima_dspy.ingest.speakers.recovery import TurnRecovery
+from hima_dspy.ingest.speakers.roles import Participant
 from hima_dspy.ingest.speech import Transcript
 
 if TYPE_CHECKING:
@@ -126,10 +126,9 @@ class InterviewReader:
     def _listen(
         self, interview_id: str, recording: "Recording", transcript: Transcript | None, participant: Participant
     ) -> Interview:
-        from hima_dspy.ingest.audio.cache import StageCache
-        from hima_dspy.ingest.audio.hearing import Hearing
+        from hima_dspy.ingest.audio.hearing import Hearing, StageCache
         from hima_dspy.ingest.audio.listening import listen
-        from hima_dspy.ingest.audio.rttm import read_rttm
+        from hima_dspy.ingest.audio.speakers import read_rttm
 
         names = {interview_id, *(path.stem for path in recording.paths)}
         timeline = read_rttm(self.rttm, names, is_only_interview=self.is_only_interview) if self.rttm else None

@@ -8,15 +8,14 @@ from hima_dspy.core.errors import InputError
 from hima_dspy.core.interview import Interview, Turn
 from hima_dspy.core.text import words
 from hima_dspy.ingest.datasets.archives import is_archive, read_transcript_member
-from hima_dspy.ingest.decoding import read_bytes
-from hima_dspy.ingest.formats import read_content
+from hima_dspy.ingest.decoding import check_speech, check_times, check_turns, read_bytes
+from hima_dspy.ingest.formats.choice import read_content
+from hima_dspy.ingest.formats.segments import without_loops
+from hima_dspy.ingest.formats.tiers import in_time_order
 from hima_dspy.ingest.language import language_warnings
-from hima_dspy.ingest.limits import check_speech, check_times, check_turns
-from hima_dspy.ingest.loops import without_loops
-from hima_dspy.ingest.roles import Participant, role_in_name, settle_roles
 from hima_dspy.ingest.sources import Source, speaker_of
+from hima_dspy.ingest.speakers.roles import Participant, role_in_name, settle_roles
 from hima_dspy.ingest.speech import Transcript, Utterance, some_of, tidy
-from hima_dspy.ingest.tiers import in_time_order
 from hima_dspy.ingest.units import build_units
 
 # Gives speakers and roles to utterances that have none, and adds what it assumed to the warnings.

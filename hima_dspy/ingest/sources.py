@@ -1,16 +1,157 @@
-"""Paths to interviews: which files belong together, and what each interview is called."""
+"""Paths to interviews: which files count, which belong together, and what each interview is called."""
 
+import os
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from hima_dspy.core.errors import InputError
-from hima_dspy.ingest.audio.files import has_sound_suffix, is_recording
+from hima_dspy.ingest.audio.files import SOUND_SUFFIXES, has_sound_suffix, is_recording
+from hima_dspy.ingest.datasets.daic_layout import corpus_transcripts
+from hima_dspy.ingest.datasets.daic_names import is_litter
 from hima_dspy.ingest.decoding import decode, read_bytes
-from hima_dspy.ingest.folders import interview_name, meeting_name, transcripts_in
-from hima_dspy.ingest.roles import role_in_name
-from hima_dspy.ingest.textgrid import has_several_speakers, textgrid_tiers
+from hima_dspy.ingest.export import EXPORT_SUFFIX
+from hima_dspy.ingest.formats.choice import read_content
+from hima_dspy.ingest.formats.tiers import has_several_speakers, textgrid_tiers
+from hima_dspy.ingest.speakers.roles import role_in_name
+from hima_dspy.ingest.speech import NotATranscriptError, OtherKindOfFileError
+
+# Where one interview is saved in several formats, the earliest that names its speakers is read.
+TRANSCRIPT_SUFFIXES = (
+    ".txt .textgrid .json .jsonl .eaf .cha .vtt .srt .sbv .csv .tsv .xlsx .docx .rtf .html .htm".split()
+)
+# These may well be somebody's interview, so they fail by name unless it is there in another form.
+_UNSUPPORTED = ".pdf .doc .odt .pages .xls .ods .numbers .xml .trs .exb .md".split()
+_MAY_HOLD_OTHER_THINGS = frozenset({".csv", ".docx", ".json", ".jsonl", ".tsv", ".xlsx", ".html", ".htm", ".md"})
+_CORPUS_FILE = re.compile(
+    r"(\d{3})_(?:p\b|transcript\.|audio\.|covarep|formant|clnf|opensmile|openface|bo[av]w|vgg|densenet|cnn)",
+    re.IGNORECASE,
+)
+# A results folder may lie among the inputs, and some of its files could pass for a transcript.
+_NO_INTERVIEW = re.compile(
+    r"(?:readme|licen[cs]e)\.\w+|.*\.(?:trace|fhir|failed|reviewed|calibrated|sound|source|row|calls)\.json"
+    r"|(?:results|study|calibration|calibrator|optimization)\.(?:json|md)|results\.csv|.*\.predictions\.csv",
+    re.IGNORECASE,
+)
+# What Zoom and aTrain add to a name for each further form of one interview.
+_FORM = re.compile(
+    r"(?<=.)[._ -](?:transcript|cc|captions?|subtitles?|timestamps?|maxqda|nvivo)$"
+    r"|(?:_(?:as|avo|gvo|gallery))?_\d{3,4}x\d{3,4}$"
+    r"|^(?:audio|video)(?=\d{6,}$)",
+    re.IGNORECASE,
+)
+_CHAT = re.compile(r"(.*?)[._ -]?(?:meeting_saved_(?:new_)?|new)?chat\.txt", re.IGNORECASE)
+_ATRAIN_RECORDS = ("metadata.txt", "log.txt")
+_SENTENCE = re.compile(rb"\b(?:I|you)(?: [a-z']+){3}")
+
+
+def interview_name(path: Path) -> str:
+    """`p01.turns.csv`, also when saved again as a workbook, is still the interview `p01`."""
+    stem = path.stem or path.resolve().name
+    if meeting_name(stem) == "transcription" and _is_atrain(path.parent):
+        return path.resolve().parent.name
+    if path.suffix.lower() in (".csv", ".tsv", ".xlsx"):
+        return stem.removesuffix(Path(EXPORT_SUFFIX).stem) or stem
+    return stem.removesuffix(".tar") if path.suffix.lower() == ".gz" else stem
+
+
+def meeting_name(name: str) -> str:
+    """What all the forms of one interview have in common."""
+    return _FORM.sub("", name)
+
+
+def transcripts_in(folder: Path, passed_over: dict[Path, str]) -> list[Path]:
+    """Adds each other file to `passed_over` with the reason. Hidden files and a corpus's own features are ignored."""
+    corpus = corpus_transcripts(folder)
+    copies: dict[tuple[Path, str], list[Path]] = defaultdict(list)
+    sounds: dict[tuple[Path, str], list[Path]] = defaultdict(list)
+    closed = []
+    for file in sorted(folder.rglob("*")):
+        parts = file.relative_to(folder).parts
+        if any(is_litter(part) or _is_of_corpus(part, corpus) for part in parts):
+            continue
+        if file.is_dir():
+            if file.is_symlink():
+                passed_over[file] = "It is a link to a folder. Name it as an input to read it."
+            elif not os.access(file, os.R_OK | os.X_OK):
+                closed.append(file)
+        elif has_sound_suffix(file):
+            sounds[file.parent, meeting_name(file.stem)].append(file)
+        elif reason := _why_not(file):
+            passed_over[file] = reason
+        else:
+            copies[file.parent, meeting_name(interview_name(file))].append(file)
+    corrected = {name for (_, name), files in copies.items() if any(map(_is_export, files))}
+    chosen = [path for path in corpus.values() if interview_name(path) not in corrected]
+    for place, files in list(copies.items()):
+        if place in sounds and all(file.suffix.lower() in _UNSUPPORTED[:-1] for file in files):
+            passed_over |= dict.fromkeys(copies.pop(place), "It cannot be read, and its recording is read instead.")
+    for files in [*copies.values(), *sounds.values()]:
+        preference = _sound_preference if has_sound_suffix(files[0]) else _preference
+        best, *rest = sorted(files, key=preference) if len(files) > 1 else files
+        passed_over.update(dict.fromkeys(rest, f"It is another form of {best.name}, which is read instead."))
+        chosen.append(best)
+    return chosen + closed
+
+
+def _is_of_corpus(name: str, corpus: dict[str, Path]) -> bool:
+    return bool((match := _CORPUS_FILE.match(name)) and match[1] in corpus and not _is_export(Path(name)))
+
+
+def _is_export(file: Path) -> bool:
+    return file.suffix.lower() != ".gz" and interview_name(file) != file.stem
+
+
+def _why_not(file: Path) -> str | None:
+    if file.suffix.lower() not in (*TRANSCRIPT_SUFFIXES, *_UNSUPPORTED) or _NO_INTERVIEW.fullmatch(file.name):
+        return "Its name is not that of a transcript or a recording."
+    if file.name in _ATRAIN_RECORDS and _is_atrain(file.parent):
+        return "It is aTrain's record of its own work."
+    if (chat := _CHAT.fullmatch(file.name)) and any(_is_of_meeting(each, chat[1]) for each in file.parent.iterdir()):
+        return "It is the typed chat of a meeting whose speech is read."
+    if file.suffix.lower() in _MAY_HOLD_OTHER_THINGS:
+        try:
+            transcript = read_content(file, content := read_bytes(file), "")
+            if file.suffix.lower() in (".html", ".htm", ".md") and not any(
+                said.speaker for said in transcript.utterances
+            ):
+                return "It names no speakers. Name it as an input to read it."
+        except OtherKindOfFileError as error:
+            return str(error)
+        except NotATranscriptError as error:
+            # Speech in a layout that we do not know is still somebody's interview.
+            return None if len(_SENTENCE.findall(content)) > 1 else str(error)
+        except InputError:
+            # A damaged transcript is somebody's interview, so it stays in and fails by name.
+            return None
+    return None
+
+
+def _is_atrain(folder: Path) -> bool:
+    return (folder / _ATRAIN_RECORDS[0]).is_file() and any(folder.glob("transcription.*"))
+
+
+def _is_of_meeting(file: Path, name: str) -> bool:
+    is_speech = has_sound_suffix(file) or file.suffix.lower() == ".vtt" or file.stem.endswith("closed_caption")
+    return is_speech and (not name or meeting_name(file.stem) == name)
+
+
+def _sound_preference(file: Path) -> tuple[int, ...]:
+    return SOUND_SUFFIXES.index(file.suffix.lower()), len(file.name)
+
+
+def _preference(file: Path) -> tuple[int, ...]:
+    try:
+        utterances = read_content(file, read_bytes(file), file.stem).utterances
+    except InputError:
+        utterances = []
+    has_speakers = any(said.speaker for said in utterances)
+    is_usable = has_speakers or any(said.start is not None for said in utterances)
+    rank = [*TRANSCRIPT_SUFFIXES, *_UNSUPPORTED].index(file.suffix.lower())
+    return not _is_export(file), not has_speakers, not is_usable, rank, file.stem.endswith(".cc"), len(file.name)
+
 
 TEXTGRID_SUFFIX = ".textgrid"
 # A suffix with a number, as in visit_01 and visit_02, usually marks another interview, so only "speaker 1" counts.

@@ -11,8 +11,7 @@ from itertools import islice
 from warnings import catch_warnings
 
 from hima_dspy.core.errors import InputError
-from hima_dspy.ingest.decoding import decode
-from hima_dspy.ingest.limits import MAX_FILE_BYTES, check_turns, office_members
+from hima_dspy.ingest.decoding import MAX_FILE_BYTES, check_turns, decode, office_members
 
 # Title rows and notes may stand above the header.
 MAX_ROWS_ABOVE_HEADER = 30

@@ -6,7 +6,7 @@ from itertools import accumulate
 
 from hima_dspy.core.interview import Turn, Unit
 from hima_dspy.core.text import Span, sentence_spans, words
-from hima_dspy.ingest.speech_acts import is_acknowledgement, is_follow_up
+from hima_dspy.ingest.speakers.speech_acts import is_acknowledgement, is_follow_up
 
 # A longer answer becomes several units, so that the router's caps bound what a specialist reads.
 MAX_ANSWER_WORDS = 200

@@ -50,9 +50,9 @@ def is_served(name: str) -> bool:
 
 @lru_cache(maxsize=1)
 def load_embedder(name: str) -> "SentenceEmbedder":
-    if not (find_spec("torch") and find_spec("transformers")):
+    if not find_spec("sentence_transformers"):
         raise ModelError(
-            "The file names no speakers, and working them out needs PyTorch and transformers. Name the speakers, "
+            "The file names no speakers, and working them out needs sentence-transformers. Name the speakers, "
             'or run in a clone: pip install ".[embedded]"'
         )
     from hima_dspy.models.embedded.sentences import SentenceEmbedder

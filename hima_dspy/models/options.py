@@ -7,7 +7,7 @@ from pydantic import Field, ValidationError, field_validator
 
 from hima_dspy import defaults
 from hima_dspy.core.errors import UsageError
-from hima_dspy.core.frozen import Frozen, explain
+from hima_dspy.core.records import Frozen, explain
 
 Device = Literal["auto", "cpu", "cuda", "mps"]
 Effort = Literal["none", "minimal", "low", "medium", "high"]

@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError, create_model
 from pydantic.fields import FieldInfo
 
 from hima_dspy.core.errors import InvalidOutputError, UsageError
-from hima_dspy.core.frozen import explain
+from hima_dspy.core.records import explain
 from hima_dspy.core.seam import NOTHING, WORDING, AsList, Passage, ProbabilityOf, Prose, Question, Wording
 
 # Where the embedded model is stopped in an output that a DSPy module added.

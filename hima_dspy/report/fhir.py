@@ -2,8 +2,7 @@
 
 from typing import Any
 
-from hima_dspy.core.phq8 import CUT_OFF, Item
-from hima_dspy.core.screen import screen_word
+from hima_dspy.core.phq8 import CUT_OFF, Item, screen_word
 from hima_dspy.core.trace import NO_EVIDENCE, Trace
 from hima_dspy.report.wording import encodable, wording
 

@@ -11,12 +11,11 @@ from typing import TypeVar
 from filelock import FileLock
 
 from hima_dspy.core.errors import HimaError, InputError, TraceError, UsageError
-from hima_dspy.core.files import parse_json, write_private
 from hima_dspy.core.phq8 import CUT_OFF
+from hima_dspy.core.records import parse_json, write_private
 from hima_dspy.core.trace import Trace, stored_hash
 from hima_dspy.report.records import Calibration, Clip, Estimate, Failure, Failures, RiskQuote, Sound
-from hima_dspy.report.review.log import Log, read_log
-from hima_dspy.report.review.ratings import Review, reviews_in
+from hima_dspy.report.review.ratings import Log, Review, read_log, reviews_in
 
 Loaded = TypeVar("Loaded")
 

@@ -10,9 +10,8 @@ from typing import Any
 
 from hima_dspy._version import __version__
 from hima_dspy.core.errors import InputError
-from hima_dspy.core.frozen import Frozen, fingerprint
-from hima_dspy.core.phq8 import CUT_OFF
-from hima_dspy.core.screen import screen_word
+from hima_dspy.core.phq8 import CUT_OFF, screen_word
+from hima_dspy.core.records import Frozen, fingerprint
 from hima_dspy.report.folder import Entry, Folder, natural_order
 from hima_dspy.report.records import Estimate, RiskQuote, Stored
 from hima_dspy.report.sheets import sheet_row

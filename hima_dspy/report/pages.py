@@ -14,14 +14,12 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from hima_dspy._version import __version__
 from hima_dspy.core.errors import InputError
 from hima_dspy.core.notes import without_misquotes
-from hima_dspy.core.phq8 import CUT_OFF, MAX_SCORE, MAX_TOTAL, Item
-from hima_dspy.core.screen import screen_word
+from hima_dspy.core.phq8 import CUT_OFF, MAX_SCORE, MAX_TOTAL, Item, screen_word
 from hima_dspy.core.text import last_words
 from hima_dspy.core.trace import NO_EVIDENCE
-from hima_dspy.models.serving.addresses import Listing
 from hima_dspy.report.folder import Entry, Folder
 from hima_dspy.report.items import item_stories
-from hima_dspy.report.listing import by_urgency
+from hima_dspy.report.listing import Listing, by_urgency
 from hima_dspy.report.places import places_in
 from hima_dspy.report.wording import clock, encodable, percent, wording
 

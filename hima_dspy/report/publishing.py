@@ -7,7 +7,7 @@ from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
-from hima_dspy.core.files import make_private_folder, write_private
+from hima_dspy.core.records import make_private_folder, write_private
 from hima_dspy.core.trace import Trace
 from hima_dspy.report.fhir import questionnaire_response
 from hima_dspy.report.folder import Folder, load_trace

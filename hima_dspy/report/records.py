@@ -6,10 +6,8 @@ from typing import Literal, Self
 
 from pydantic import AwareDatetime, ConfigDict
 
-from hima_dspy.core.files import RecordFile, read_if_there, write_private
-from hima_dspy.core.frozen import Frozen
-from hima_dspy.core.phq8 import Item
-from hima_dspy.core.screen import estimated_screen
+from hima_dspy.core.phq8 import Item, estimated_screen
+from hima_dspy.core.records import Frozen, RecordFile, read_if_there, write_private
 from hima_dspy.core.trace import Trace
 
 

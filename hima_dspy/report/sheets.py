@@ -2,8 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from hima_dspy.core.phq8 import Item
-from hima_dspy.core.screen import screen_word
+from hima_dspy.core.phq8 import Item, screen_word
 from hima_dspy.report.folder import Entry
 from hima_dspy.report.items import item_stories
 from hima_dspy.storage.sheets import csv_text

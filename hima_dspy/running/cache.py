@@ -8,7 +8,7 @@ from weakref import WeakValueDictionary
 
 from pydantic import Field
 
-from hima_dspy.core.frozen import Frozen
+from hima_dspy.core.records import Frozen
 from hima_dspy.storage.cache import PersonCache
 from hima_dspy.storage.formats import CALL_CACHE
 

@@ -14,7 +14,7 @@ from pydantic_core import to_jsonable_python
 
 from hima_dspy.agents.parallel import stop_if_abandoned
 from hima_dspy.core.errors import InvalidOutputError
-from hima_dspy.core.frozen import fingerprint
+from hima_dspy.core.records import fingerprint
 from hima_dspy.core.seam import (
     CACHED_TOKENS,
     FROM_READOUTS,

@@ -3,9 +3,8 @@
 from pathlib import Path
 from typing import Literal
 
-from hima_dspy.core.files import RecordFile
-from hima_dspy.core.frozen import Frozen
 from hima_dspy.core.method import FOUR_FACTORS
+from hima_dspy.core.records import Frozen, RecordFile
 from hima_dspy.storage.formats import SAVED_CALLS
 from hima_dspy.storage.places import file_name
 

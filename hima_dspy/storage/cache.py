@@ -7,8 +7,7 @@ from typing import Any, Generic, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
-from hima_dspy.core.files import keep_out_of_git, write_private
-from hima_dspy.core.frozen import fingerprint
+from hima_dspy.core.records import fingerprint, keep_out_of_git, write_private
 from hima_dspy.storage.formats import Format
 
 logger = logging.getLogger(__name__)

@@ -11,8 +11,7 @@ from urllib.parse import quote
 
 from platformdirs import user_cache_path, user_state_path
 
-from hima_dspy.core.files import check_writable, write_private
-from hima_dspy.core.frozen import fingerprint
+from hima_dspy.core.records import check_writable, fingerprint, write_private
 from hima_dspy.storage.formats import PLACES
 
 logger = logging.getLogger(__name__)

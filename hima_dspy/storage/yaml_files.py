@@ -7,8 +7,7 @@ import yaml
 from pydantic import ValidationError
 
 from hima_dspy.core.errors import HimaError, UsageError
-from hima_dspy.core.files import Record
-from hima_dspy.core.frozen import explain
+from hima_dspy.core.records import Record, explain
 
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 

@@ -8,7 +8,7 @@ from click.testing import CliRunner
 
 from hima_dspy import audit_dataset, read_interview
 from hima_dspy.cli.main import main
-from hima_dspy.ingest.recovery.inventory import load_inventory
+from hima_dspy.ingest.speakers.inventory import load_inventory
 from tests.support import corpora
 from tests.support.files import exchanges, write
 from tests.support.renderers import delimited

@@ -1,6 +1,6 @@
 import pytest
 
-from hima_dspy.core.exchange import in_context
+from hima_dspy.core.interview import in_context
 from tests.support.scripted import interview
 
 

@@ -1,10 +1,9 @@
 import pytest
 
-from hima_dspy.core.evidence import Link, Quote, records_by_item
+from hima_dspy.core.evidence import Link, Quote, records_by_item, route
 from hima_dspy.core.interview import Unit
 from hima_dspy.core.method import METHODS, Method
 from hima_dspy.core.phq8 import Item
-from hima_dspy.core.routing import route
 
 LEXICON = {**dict.fromkeys(Item, ()), Item.FATIGUE: ("tired", "worn out")}
 

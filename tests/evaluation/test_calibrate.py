@@ -13,7 +13,7 @@ from hima_dspy.agents.prompts import load_prompts
 from hima_dspy.cli.main import main
 from hima_dspy.core.fitted import Seen
 from hima_dspy.evaluation.outcomes import Outcome, Run, Spread
-from hima_dspy.evaluation.results.calibrated import harms
+from hima_dspy.evaluation.results.comparison import harms
 from hima_dspy.evaluation.statistics.uncertainty import measure_spread
 from tests.support.cohort import QUESTION, cohort, grader, grading, said
 from tests.support.files import write

@@ -9,7 +9,7 @@ from docx.oxml.ns import nsdecls
 from praatio.textgrid import IntervalTier, Textgrid
 
 from hima_dspy import InputError, read_interview
-from hima_dspy.ingest import limits
+from hima_dspy.ingest import decoding
 from tests.ingest.test_round_trips import conversation
 from tests.support.files import OPEN_DATA, exchanges, needs_open_data, write
 from tests.support.renderers import RENDERERS, saved, word_document, workbook
@@ -234,13 +234,13 @@ class TestBadInput:
 
     def test_limits(self, tmp_path):
         with (tmp_path / "huge.txt").open("wb") as file:
-            file.truncate(limits.MAX_FILE_BYTES + 1)
+            file.truncate(decoding.MAX_FILE_BYTES + 1)
         with pytest.raises(InputError, match="over the limit of 200 MB"):
             read_interview("huge.txt")
         with pytest.raises(InputError, match="unpacks to more"):
-            read("a.docx", zipped("word/document.xml", limits.MAX_FILE_BYTES + 1))
+            read("a.docx", zipped("word/document.xml", decoding.MAX_FILE_BYTES + 1))
         with pytest.raises(InputError, match="200,000 turns"):
-            read("a.txt", "A: Hi.\n" * (limits.MAX_TURNS + 1))
+            read("a.txt", "A: Hi.\n" * (decoding.MAX_TURNS + 1))
 
 
 @needs_open_data

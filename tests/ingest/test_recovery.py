@@ -7,7 +7,7 @@ from collections import Counter
 import pytest
 
 from hima_dspy import InputError, UsageError, read_interview
-from hima_dspy.ingest.plain_text import read_plain_text
+from hima_dspy.ingest.formats.plain_text import read_plain_text
 from hima_dspy.ingest.reader import to_interview
 from hima_dspy.ingest.sources import find_sources
 from hima_dspy.ingest.speech import Transcript, Utterance

@@ -3,7 +3,7 @@
 import pytest
 import torch
 
-from hima_dspy.models.embedded import converted, int8
+from hima_dspy.models.embedded import linear, weights
 from hima_dspy.models.embedded.placement import Placement
 from hima_dspy.models.embedded.tree import TokenTree
 from hima_dspy.models.embedded.weights import load_weights
@@ -13,13 +13,13 @@ from tests.support.random_model import random_model
 @pytest.fixture
 def conversions(monkeypatch):
     done = []
-    monkeypatch.setattr(converted, "quantise", lambda weight: done.append(weight.shape) or int8.quantise(weight))
+    monkeypatch.setattr(weights, "quantise", lambda weight: done.append(weight.shape) or linear.quantise(weight))
     return done
 
 
 @pytest.fixture
 def logits(tmp_path, monkeypatch):
-    monkeypatch.setattr(converted, "MOST_ROWS", 64)
+    monkeypatch.setattr(weights, "MOST_ROWS", 64)
     random_model("qwen2", tmp_path / "model")
 
     @torch.inference_mode()
@@ -34,7 +34,7 @@ def logits(tmp_path, monkeypatch):
 @pytest.mark.parametrize("use_kernel", [True, False])
 def test_a_second_start_converts_nothing(use_kernel, logits, conversions, tmp_path, monkeypatch):
     if not use_kernel:
-        monkeypatch.setattr(int8, "has_exact_int8_kernel", lambda: False)
+        monkeypatch.setattr(linear, "has_exact_int8_kernel", lambda: False)
     fresh = logits(None)
     assert torch.equal(logits(tmp_path / "store"), fresh)
     conversions.clear()
@@ -61,17 +61,17 @@ def test_a_damaged_file_is_converted_again_and_mended(damage, logits, conversion
 
 
 def test_weights_arranged_for_another_processor_are_not_used(logits, conversions, tmp_path, monkeypatch):
-    if not int8.has_exact_int8_kernel():
+    if not linear.has_exact_int8_kernel():
         pytest.skip("this processor has one arrangement only")
     logits(tmp_path / "store")
-    monkeypatch.setattr(int8, "has_exact_int8_kernel", lambda: False)
+    monkeypatch.setattr(linear, "has_exact_int8_kernel", lambda: False)
     assert torch.equal(logits(tmp_path / "store"), logits(None))
 
 
 def test_weights_rounded_for_another_processor_are_not_used(logits, conversions, tmp_path, monkeypatch):
     logits(tmp_path / "store")
-    count, other = len(conversions), not int8.needs_limited_pairs()
-    monkeypatch.setattr(converted, "needs_limited_pairs", lambda: other)
+    count, other = len(conversions), not linear.needs_limited_pairs()
+    monkeypatch.setattr(weights, "needs_limited_pairs", lambda: other)
     logits(tmp_path / "store")
     assert len(conversions) == 2 * count
 
@@ -84,5 +84,5 @@ def test_a_store_that_cannot_be_written_costs_only_time(logits, tmp_path, caplog
 
 def test_each_version_of_a_checkpoint_has_a_store_of_its_own(tmp_path, monkeypatch):
     monkeypatch.setenv("HIMA_WEIGHTS_DIR", str(tmp_path))
-    assert converted.store_for("maker/Model-3B", "abc") == tmp_path / "v2" / "Model-3B-abc"
-    assert converted.store_for("..", "abc").parent == tmp_path / "v2"
+    assert weights.store_for("maker/Model-3B", "abc") == tmp_path / "v2" / "Model-3B-abc"
+    assert weights.store_for("..", "abc").parent == tmp_path / "v2"

@@ -5,7 +5,7 @@ import pytest
 from dspy.lm15 import Config, Message, Request
 
 import hima_dspy
-from hima_dspy.models.embedded import conversing
+from hima_dspy.models.embedded import lm as embedded_lm
 from hima_dspy.models.embedded.chat import ChatFormat
 
 
@@ -28,7 +28,7 @@ def test_it_follows_a_conversation_and_stops_by_itself(lm):
 
 
 def test_a_reply_is_bounded_whatever_is_asked_and_a_seed_repeats_a_sample(lm, monkeypatch):
-    monkeypatch.setattr(conversing, "MAX_REPLY_TOKENS", 5)
+    monkeypatch.setattr(embedded_lm, "MAX_REPLY_TOKENS", 5)
     story = Message.user("Tell a long story.")
     first, same, other = (ask(lm, story, max_tokens=9999, temperature=1.5, seed=seed) for seed in (1, 1, 2))
     assert (first.usage.output_tokens, first.finish_reason) == (5, "length")

@@ -9,8 +9,9 @@ import torch
 import transformers
 
 from hima_dspy import ModelError, UsageError
-from hima_dspy.models.embedded import attention, int8, placement, tree
+from hima_dspy.models.embedded import linear, placement, tree
 from hima_dspy.models.embedded.chat import ChatFormat
+from hima_dspy.models.embedded.decoder import attention
 from hima_dspy.models.embedded.engine import Engine
 from hima_dspy.models.embedded.placement import Placement, choose_placement
 from hima_dspy.models.embedded.weights import ARCHITECTURES, load_weights
@@ -79,25 +80,25 @@ def test_the_gpu_precision_runs_on_a_cpu(tmp_path):
 @pytest.mark.parametrize("use_kernel", [True, False])
 def test_int8_is_close_to_float_and_ignores_the_rest_of_the_batch(use_kernel, monkeypatch):
     if not use_kernel:
-        monkeypatch.setattr(int8, "has_exact_int8_kernel", lambda: False)
+        monkeypatch.setattr(linear, "has_exact_int8_kernel", lambda: False)
     torch.manual_seed(0)
     exact, inputs = torch.nn.Linear(512, 300).requires_grad_(False), torch.randn(6, 512)
     inputs[1] *= 1000
     inputs[2] = 0
-    layer = int8.Int8Linear([int8.quantise(rows) for rows in exact.weight.split(200)], exact.bias)
+    layer = linear.Int8Linear([linear.quantise(rows) for rows in exact.weight.split(200)], exact.bias)
     assert ((layer(inputs) - exact(inputs)).norm(dim=1) / exact(inputs).norm(dim=1)).max() < 0.02
     assert torch.equal(layer(inputs)[:1], layer(inputs[:1]))
 
 
 WITHOUT_VNNI = """
 import torch
-from hima_dspy.models.embedded import int8
-assert int8.needs_limited_pairs()
+from hima_dspy.models.embedded import linear
+assert linear.needs_limited_pairs()
 torch.manual_seed(0)
 weight, inputs = torch.randn(300, 512), torch.randn(40, 512)
-whole, scale = int8.quantise_rows(weight, limit_pairs=True)
-rows, row_scale = int8.quantise_rows(inputs)
-torch.testing.assert_close(int8.Int8Linear([int8.quantise(weight)])(inputs), rows @ whole.T * scale.T * row_scale)
+whole, scale = linear.quantise_rows(weight, limit_pairs=True)
+rows, row_scale = linear.quantise_rows(inputs)
+torch.testing.assert_close(linear.Int8Linear([linear.quantise(weight)])(inputs), rows @ whole.T * scale.T * row_scale)
 """
 
 
@@ -112,10 +113,10 @@ def test_a_few_huge_channels_do_not_coarsen_the_rest(monkeypatch):
     inputs[:, [5, 200]] = 60
 
     def error():
-        return (int8.Int8Linear([int8.quantise(weight)])(inputs) - inputs @ weight.T).norm()
+        return (linear.Int8Linear([linear.quantise(weight)])(inputs) - inputs @ weight.T).norm()
 
     mixed = error()
-    monkeypatch.setattr(int8, "MIXED_CHANNELS", 1)
+    monkeypatch.setattr(linear, "MIXED_CHANNELS", 1)
     assert mixed < error() / 2
 
 

@@ -8,8 +8,7 @@ import pytest
 from pydantic import model_validator
 
 from hima_dspy.core.errors import InputError, UsageError
-from hima_dspy.core.files import NewerFormatError, RecordFile
-from hima_dspy.core.frozen import Frozen
+from hima_dspy.core.records import Frozen, NewerFormatError, RecordFile
 from hima_dspy.storage.cache import PersonCache
 from hima_dspy.storage.formats import CALL_CACHE
 from hima_dspy.storage.sheets import csv_text, guarded, unguarded

@@ -9,7 +9,7 @@ import dspy
 from dspy.lm15 import Message, Response, Usage
 
 import hima_dspy
-from hima_dspy.ingest.plain_text import read_plain_text
+from hima_dspy.ingest.formats.plain_text import read_plain_text
 from hima_dspy.ingest.reader import to_interview
 
 # Invented.

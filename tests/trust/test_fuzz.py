@@ -15,10 +15,10 @@ import pytest
 
 from hima_dspy import HimaError, Trace, audit_dataset, load_calibrator
 from hima_dspy.evaluation.results.predictions import read_predictions
-from hima_dspy.ingest.audio.rttm import read_rttm
+from hima_dspy.ingest.audio.speakers import read_rttm
 from hima_dspy.ingest.export import turns_csv
 from hima_dspy.ingest.sources import Source
-from hima_dspy.report.review.log import read_log
+from hima_dspy.report.review.ratings import read_log
 from tests.ingest.test_round_trips import conversation
 from tests.support.files import ROOT, read_source, write
 from tests.support.renderers import RENDERERS, workbook

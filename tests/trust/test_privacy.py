@@ -14,7 +14,7 @@ from huggingface_hub.constants import HF_HUB_CACHE
 
 import hima_dspy
 from hima_dspy.cli.main import main
-from hima_dspy.models.speech.whisper_files import find_whisper
+from hima_dspy.models.speech.files import find_whisper
 from tests.report.support import MODEL, assessed, rate
 from tests.support.cohort import cohort, grader
 from tests.support.files import ROOT, write

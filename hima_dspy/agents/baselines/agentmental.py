@@ -9,8 +9,8 @@ from hima_dspy.agents.program import Adapter
 from hima_dspy.agents.prompts import Prompts
 from hima_dspy.agents.role import one_line
 from hima_dspy.core.errors import InvalidOutputError
-from hima_dspy.core.frozen import Frozen
 from hima_dspy.core.phq8 import Item, Score
+from hima_dspy.core.records import Frozen
 from hima_dspy.core.seam import Prose
 
 MAX_QUESTIONS = 3

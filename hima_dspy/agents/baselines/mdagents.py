@@ -10,7 +10,7 @@ from hima_dspy.agents.baselines.direct import ReasonFirst
 from hima_dspy.agents.program import Adapter
 from hima_dspy.agents.prompts import Prompts
 from hima_dspy.agents.role import one_line
-from hima_dspy.core.frozen import Frozen
+from hima_dspy.core.records import Frozen
 from hima_dspy.core.seam import Citations, Prose
 
 Difficulty = Literal["basic", "intermediate", "advanced"]

@@ -7,7 +7,7 @@ from typing import Any, get_args
 import click
 
 from hima_dspy import defaults
-from hima_dspy.calibration.scale import Target
+from hima_dspy.calibration.uncertainty import Target
 from hima_dspy.cli.options import (
     FOLDER,
     PATH,

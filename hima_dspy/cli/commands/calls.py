@@ -11,7 +11,7 @@ from hima_dspy import defaults
 from hima_dspy.cli.options import FOLDER, PATH, option, participant
 from hima_dspy.cli.terminal import note, print_json, printable, reporting_errors
 from hima_dspy.core.errors import InputError, UsageError
-from hima_dspy.core.files import write_private
+from hima_dspy.core.records import write_private
 from hima_dspy.core.text import listed
 from hima_dspy.running.saved_calls import CALLS_FILE, SavedCall, calls_file
 

@@ -20,7 +20,6 @@ from hima_dspy.cli.terminal import (
     route_logs,
     study_progress,
 )
-from hima_dspy.evaluation.optimization import limits
 
 if TYPE_CHECKING:
     from hima_dspy.evaluation.results.tables import Summary, Table
@@ -32,15 +31,15 @@ _COLUMNS = ("mae", "rmse", "pearson_r", "auc", "sensitivity", "specificity")
 
 @click.command()
 @dataset
-@option("--optimizer", "bootstrap (BootstrapFewShot), mipro (MIPROv2) or gepa.", default=limits.OPTIMIZER)
+@option("--optimizer", "bootstrap (BootstrapFewShot), mipro (MIPROv2) or gepa.", default=defaults.OPTIMIZER)
 @option("--readouts", "Refit the embedded model's trained heads, and leave the prompts alone.", is_flag=True)
 @option("--roles", "grounding, specialists or one by name, auditor, aggregator.  [default: all]", metavar="A,B")
 @option("--method", "The full harness, an ablation or a granularity.", default=defaults.METHOD)
 @option("--prompts", "The variant to start from.", default=defaults.PROMPTS)
-@option("--budget", "The most interviews to score on train, over all candidates.", default=limits.RUNS, **_COUNT)
-@option("--proposals", "mipro and gepa: the most calls to the proposer.", default=limits.PROPOSALS, **_COUNT_OR_ZERO)
+@option("--budget", "The most interviews to score on train, over all candidates.", default=defaults.BUDGET, **_COUNT)
+@option("--proposals", "mipro and gepa: the most calls to the proposer.", default=defaults.PROPOSALS, **_COUNT_OR_ZERO)
 @option("--minutes", "Stop the search after this long, and keep the best so far.", metavar="N", type=float)
-@option("--demos", "bootstrap and mipro: the most demonstrations per role.", default=limits.DEMOS, **_COUNT_OR_ZERO)
+@option("--demos", "bootstrap and mipro: the most demonstrations per role.", default=defaults.DEMOS, **_COUNT_OR_ZERO)
 @option("--validation", "mipro and gepa: train people kept to compare candidates.  [default: by budget]", **_COUNT)
 @option("--train-limit", "Use only the first N people of train.", **_COUNT)
 @option("--dev-limit", "Report on only the first N people of dev.", **_COUNT)

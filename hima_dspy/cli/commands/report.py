@@ -157,9 +157,8 @@ def _show_agreement(result: Mapping[str, Any], json: bool) -> None:
                     for name, ends in pair["intervals"].items()
                     if ends
                 ]
-                _say(
-                    f"95% intervals for {pair['rater']} and {pair['other'] or 'the model'}, {pair['scores']}: {'; '.join(spans)}."
-                )
+                who = f"{pair['rater']} and {pair['other'] or 'the model'}"
+                _say(f"95% intervals for {who}, {pair['scores']}: {'; '.join(spans)}.")
             _say("Final ratings may follow sight of the model's scores, which inflates agreement. Blind ones do not.")
         if result["unfinished_reviews"] or result["earlier_reviews"]:
             _say(

@@ -18,8 +18,8 @@ from hima_dspy.cli.options import (
 )
 from hima_dspy.cli.terminal import note, print_json
 from hima_dspy.core.errors import InputError
-from hima_dspy.core.files import write_private
 from hima_dspy.core.interview import Interview
+from hima_dspy.core.records import write_private
 from hima_dspy.storage.places import remember
 
 
@@ -57,9 +57,9 @@ def turns(inputs: tuple[str, ...], export: Path | None, json: bool, no_cache: bo
 @click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
 def inventory(dataset: Path, file: Path) -> None:
     """Write the interviewer's questions in your DAIC-WOZ train split to FILE, for --inventory."""
+    from hima_dspy.ingest.datasets.inventory import inventory_from
     from hima_dspy.ingest.datasets.loading import load_dataset
-    from hima_dspy.ingest.recovery.from_corpus import inventory_from
-    from hima_dspy.ingest.recovery.inventory import inventory_csv
+    from hima_dspy.ingest.speakers.inventory import inventory_csv
 
     unreadable: dict[str, str] = {}
     try:

@@ -7,10 +7,9 @@ from typing import Any, Unpack
 
 from hima_dspy import defaults
 from hima_dspy.core.errors import HimaError, UsageError, cause_of
-from hima_dspy.core.frozen import fingerprint
 from hima_dspy.core.method import Method
-from hima_dspy.evaluation.behaviour.cases import Case, Part, load_suite
-from hima_dspy.evaluation.behaviour.checks import misses
+from hima_dspy.core.records import fingerprint
+from hima_dspy.evaluation.behaviour.cases import Case, Part, load_suite, misses
 from hima_dspy.evaluation.behaviour.results import CaseResult, against_targets, rates_by_part
 from hima_dspy.evaluation.dry_run import check_runs, prompts_hash
 from hima_dspy.evaluation.planning import plan_runs

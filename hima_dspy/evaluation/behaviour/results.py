@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from hima_dspy.core.frozen import Frozen
+from hima_dspy.core.records import Frozen
 
 TARGETS = {"overall": 0.95, "lowest_category": 0.7, "risk_flagged": 0.95}
 

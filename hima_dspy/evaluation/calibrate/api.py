@@ -29,8 +29,13 @@ from hima_dspy.evaluation.dry_run import check_runs
 from hima_dspy.evaluation.outcomes import Run
 from hima_dspy.evaluation.planning import plan_runs
 from hima_dspy.evaluation.preparing import read_study
-from hima_dspy.evaluation.results.calibrated import calibrated_outcome, calibrated_run, harms, spread_warnings
-from hima_dspy.evaluation.results.comparison import Comparison
+from hima_dspy.evaluation.results.comparison import (
+    Comparison,
+    calibrated_outcome,
+    calibrated_run,
+    harms,
+    spread_warnings,
+)
 from hima_dspy.evaluation.results.returned import Result
 from hima_dspy.evaluation.runner import apply_calibrator
 from hima_dspy.evaluation.setup import Setup, StudyKeywords, StudyProgress, as_list

@@ -6,10 +6,10 @@ from typing import Any
 
 from hima_dspy.calibration.examples import Labelled
 from hima_dspy.calibration.fitting import MIN_PEOPLE
-from hima_dspy.calibration.scale import Label, Scale
+from hima_dspy.calibration.uncertainty import Label, Scale
 from hima_dspy.core.errors import InputError, UsageError
 from hima_dspy.core.fitted import Seen
-from hima_dspy.core.frozen import fingerprint
+from hima_dspy.core.records import fingerprint
 from hima_dspy.evaluation.calibrate.traces import Traced
 from hima_dspy.evaluation.outcomes import Outcome
 from hima_dspy.evaluation.split_uses import is_test

@@ -9,7 +9,7 @@ from typing import Any
 from hima_dspy.calibration.candidates import Candidate
 from hima_dspy.calibration.stored import FILE_NAME, StoredCalibrator
 from hima_dspy.core.errors import HimaError, UsageError
-from hima_dspy.core.files import write_private
+from hima_dspy.core.records import write_private
 from hima_dspy.evaluation.results.comparison import Comparison
 from hima_dspy.evaluation.results.exports import run_files, tables_markdown
 from hima_dspy.evaluation.results.folder import INCOMPLETE

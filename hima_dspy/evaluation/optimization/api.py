@@ -9,10 +9,9 @@ from hima_dspy import defaults
 from hima_dspy.core.errors import HimaError, UsageError
 from hima_dspy.core.method import BASELINES, Method
 from hima_dspy.evaluation.api import evaluate
-from hima_dspy.evaluation.optimization import limits
 from hima_dspy.evaluation.results.returned import Result
 from hima_dspy.evaluation.setup import Setup, StudyKeywords, as_list
-from hima_dspy.ingest.datasets.splits import split_name
+from hima_dspy.ingest.datasets.records import split_name
 
 DEV = "dev"
 
@@ -20,15 +19,15 @@ DEV = "dev"
 def optimize(  # type: ignore[misc]  # Its seed is the search's, and not the model's.
     dataset: str | Path,
     *,
-    optimizer: Any = limits.OPTIMIZER,
+    optimizer: Any = defaults.OPTIMIZER,
     readouts: bool = False,
     roles: str | Sequence[str] = (),
     method: str | Method = defaults.METHOD,
     prompts: str | Path = defaults.PROMPTS,
-    budget: int = limits.RUNS,
-    proposals: int = limits.PROPOSALS,
+    budget: int = defaults.BUDGET,
+    proposals: int = defaults.PROPOSALS,
     minutes: float | None = None,
-    demos: int = limits.DEMOS,
+    demos: int = defaults.DEMOS,
     validation: int | None = None,
     train_limit: int | None = None,
     dev: bool = True,
@@ -52,8 +51,7 @@ def optimize(  # type: ignore[misc]  # Its seed is the search's, and not the mod
     from hima_dspy.evaluation.dry_run import check_runs
     from hima_dspy.evaluation.optimization.budget import Budget
     from hima_dspy.evaluation.optimization.choice import choose_optimizer, choose_roles
-    from hima_dspy.evaluation.optimization.job import Job
-    from hima_dspy.evaluation.optimization.models import load_models
+    from hima_dspy.evaluation.optimization.job import Job, load_models
     from hima_dspy.evaluation.optimization.people import TRAIN, check_apart, examples_of, validation_size
     from hima_dspy.evaluation.optimization.readouts import ReadoutJob
     from hima_dspy.evaluation.optimization.report import before_and_after, conclude
@@ -64,7 +62,7 @@ def optimize(  # type: ignore[misc]  # Its seed is the search's, and not the mod
     from hima_dspy.ingest.datasets.loading import load_dataset
     from hima_dspy.models.adapter import HimaAdapter
 
-    if readouts and (optimizer != limits.OPTIMIZER or roles or minutes or validation or proposer_model):
+    if readouts and (optimizer != defaults.OPTIMIZER or roles or minutes or validation or proposer_model):
         raise UsageError(
             "--readouts changes no prompt, so it takes no --optimizer, --roles, --minutes, --validation or proposer."
         )
@@ -160,7 +158,7 @@ def evaluate_optimized(
 
     `optimizer` is as for `optimize`, or a mapping of that function's options. The result gains `optimization`.
     """
-    from hima_dspy.evaluation.optimization.models import load_models
+    from hima_dspy.evaluation.optimization.job import load_models
     from hima_dspy.evaluation.optimization.people import TRAIN
     from hima_dspy.evaluation.optimization.report import before_and_after, conclude
     from hima_dspy.evaluation.planning import plan_runs

@@ -9,11 +9,8 @@ from typing import Any
 
 from hima_dspy.agents.program import HimaProgram
 from hima_dspy.core.errors import UsageError
-from hima_dspy.evaluation.optimization.bootstrap import bootstrap
-from hima_dspy.evaluation.optimization.gepa import gepa
-from hima_dspy.evaluation.optimization.mipro import mipro
+from hima_dspy.evaluation.optimization.optimizers import Optimizer, Search, bootstrap, gepa, mipro
 from hima_dspy.evaluation.optimization.proposer import CASES_SHOWN
-from hima_dspy.evaluation.optimization.search import Optimizer, Search
 from hima_dspy.evaluation.optimization.student import Student
 
 ALL_SPECIALISTS = "specialists"

@@ -1,14 +1,28 @@
-"""What one role did for one person, in words that a proposer can act on. It quotes the participant."""
+"""What one role did for one person, in the words of signatures/optimization.yaml. It quotes the participant."""
 
 from collections.abc import Mapping, Sequence
+from functools import cache
+from importlib.resources import files
 from typing import Any
 
+import yaml
+
+from hima_dspy.agents.prompts import compiled_template
 from hima_dspy.core.evidence import records_by_item
 from hima_dspy.core.judgment import Judgment, ScoreChange, revised
 from hima_dspy.core.phq8 import CUT_OFF, Item
 from hima_dspy.core.trace import Trace
-from hima_dspy.evaluation.optimization.wording import worded
 from hima_dspy.models.slots import role_wording, wordings
+
+
+def worded(section: str, key: str, **values: object) -> str:
+    return compiled_template(_templates()[section][key]).render(**values).strip()
+
+
+@cache
+def _templates() -> Any:
+    return yaml.safe_load(files("hima_dspy.signatures").joinpath("optimization.yaml").read_bytes())
+
 
 # A small proposer reads slowly, and loses its way in a long case.
 MAX_LINKS = 6

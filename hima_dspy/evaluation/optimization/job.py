@@ -1,27 +1,58 @@
 """One optimization, checked before any model is loaded, and then carried out."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from hima_dspy.agents.program import HimaProgram
 from hima_dspy.agents.prompts import Prompts
 from hima_dspy.agents.tuning import FORMAT_VERSION as TUNING_FORMAT
 from hima_dspy.agents.tuning import Tuning
+from hima_dspy.core.errors import UsageError
 from hima_dspy.core.fitted import Fitted, Seen
-from hima_dspy.core.frozen import fingerprint
 from hima_dspy.core.method import Method
+from hima_dspy.core.records import fingerprint
 from hima_dspy.core.seam import Answering
 from hima_dspy.evaluation.optimization.budget import Budget
 from hima_dspy.evaluation.optimization.choice import Choice
+from hima_dspy.evaluation.optimization.optimizers import Search, run_search
 from hima_dspy.evaluation.optimization.people import divide
 from hima_dspy.evaluation.optimization.proposer import Proposer
 from hima_dspy.evaluation.optimization.report import FORMAT_VERSION, search_figures, search_notes
-from hima_dspy.evaluation.optimization.search import Search, run_search
 from hima_dspy.evaluation.optimization.student import BudgetedAdapter, Student, Trials
 from hima_dspy.evaluation.optimization.variant import Destination, variant_files
-from hima_dspy.evaluation.setup import StudyProgress
+from hima_dspy.evaluation.setup import Setup, StudyProgress
+from hima_dspy.models.loading import load_lm
+from hima_dspy.models.options import ModelOptions
 from hima_dspy.running.cache import CallCache
+
+
+def load_models(setup: Setup, proposer: Any, proposer_api_base: str | Sequence[str]) -> tuple[Any, Any]:
+    """The proposer first, so that a refused address does not cost the loading of an embedded model."""
+    if isinstance(proposer, str | Path):
+        is_same = setup.model.is_name and str(proposer) == setup.model.name and not proposer_api_base
+        proposer = None if is_same else _load_proposer(str(proposer), proposer_api_base, setup.model_options)
+    elif proposer_api_base:
+        raise UsageError("--proposer-api-base needs the name of a --proposer-model.")
+    lm = _uncached(setup.model.load(setup.progress))
+    return lm, lm if proposer is None else _uncached(proposer)
+
+
+def _load_proposer(name: str, api_base: str | Sequence[str], options: Mapping[str, Any]) -> Any:
+    """It may be another party's server, so it is never sent the scoring model's key."""
+    own = {**options, "api_base": api_base, "api_key": os.environ.get("HIMA_PROPOSER_API_KEY", "")}
+    try:
+        return load_lm(name, ModelOptions.of(own))
+    except UsageError as error:
+        message = str(error).replace("--api-base", "--proposer-api-base").replace("--model", "--proposer-model")
+        raise UsageError(f"The proposer: {message}") from None
+
+
+def _uncached(lm: Any) -> Any:
+    """DSPy's own cache keeps replies as world-readable text."""
+    return lm.copy(cache=False) if lm.cache else lm
 
 
 @dataclass(frozen=True)

@@ -12,10 +12,10 @@ from dspy.propose.grounded_proposer import TIPS
 from dspy.utils.exceptions import LMError
 
 from hima_dspy.core.errors import HimaError, ModelError, OutageError, ServerError
-from hima_dspy.core.frozen import fingerprint
+from hima_dspy.core.records import fingerprint
 from hima_dspy.core.text import ends_sentence, words
 from hima_dspy.evaluation.optimization.budget import Budget, Halt
-from hima_dspy.evaluation.optimization.wording import worded
+from hima_dspy.evaluation.optimization.feedback import worded
 from hima_dspy.models.adapter import HimaAdapter
 from hima_dspy.models.markers import defuse
 from hima_dspy.models.serving.failures import as_failure

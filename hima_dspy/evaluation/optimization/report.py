@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from hima_dspy.core.errors import HimaError
-from hima_dspy.core.files import write_private
-from hima_dspy.evaluation.optimization.search import Search
+from hima_dspy.core.records import write_private
+from hima_dspy.evaluation.optimization.optimizers import Search
 from hima_dspy.evaluation.optimization.student import Candidate
 from hima_dspy.evaluation.optimization.variant import REPORT_FILE
 from hima_dspy.evaluation.statistics.significance import SIGNIFICANCE

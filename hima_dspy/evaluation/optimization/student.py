@@ -13,8 +13,8 @@ from hima_dspy.agents.program import HimaProgram
 from hima_dspy.agents.role import Role
 from hima_dspy.agents.tuning import TunedRole
 from hima_dspy.core.errors import HimaError, ModelError, UsageError, cause_of
-from hima_dspy.core.frozen import fingerprint
 from hima_dspy.core.interview import Interview
+from hima_dspy.core.records import fingerprint
 from hima_dspy.core.seam import complete_demos
 from hima_dspy.core.trace import Trace
 from hima_dspy.evaluation.optimization.budget import Budget, Halt

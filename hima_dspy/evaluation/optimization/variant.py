@@ -15,7 +15,7 @@ from hima_dspy.agents.prompts import readable_yaml
 from hima_dspy.agents.tuning import HEADS_FILE, TUNING_FILE, Tuning
 from hima_dspy.agents.variants import TEMPLATE_FILES
 from hima_dspy.core.errors import HimaError, UsageError
-from hima_dspy.core.files import write_private
+from hima_dspy.core.records import write_private
 from hima_dspy.storage.places import claim_results
 
 FOLDER = Path("optimized")

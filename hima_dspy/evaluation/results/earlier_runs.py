@@ -9,9 +9,9 @@ from typing import Any, cast
 from urllib.parse import unquote
 
 from hima_dspy.core.errors import InputError, UsageError
-from hima_dspy.core.files import parse_json
+from hima_dspy.core.records import parse_json
 from hima_dspy.evaluation.outcomes import NOT_STATED, Run, paired
-from hima_dspy.evaluation.results.calibrated import SUFFIX as CALIBRATED
+from hima_dspy.evaluation.results.comparison import SUFFIX as CALIBRATED
 from hima_dspy.evaluation.results.comparison import SUMMARY_FILE, TRAIN_SPLIT, Comparison
 from hima_dspy.evaluation.results.predictions import SUFFIX, read_predictions
 from hima_dspy.evaluation.results.returned import StudyResult

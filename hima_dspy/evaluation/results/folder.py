@@ -11,7 +11,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from hima_dspy.core.files import make_private_folder, read_if_there, write_private
+from hima_dspy.core.records import make_private_folder, read_if_there, write_private
 from hima_dspy.core.trace import Trace
 from hima_dspy.evaluation.results.comparison import SUMMARY_FILE, Comparison
 from hima_dspy.evaluation.results.earlier_runs import stored_summary

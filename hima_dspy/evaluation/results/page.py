@@ -4,11 +4,10 @@ from base64 import b64encode
 from collections.abc import Mapping
 from typing import Any
 
-from hima_dspy.core.frozen import fingerprint
 from hima_dspy.core.notes import NOT_WRITTEN
-from hima_dspy.core.phq8 import Item
+from hima_dspy.core.phq8 import Item, screen_word
 from hima_dspy.core.profile import ItemResult
-from hima_dspy.core.screen import screen_word
+from hima_dspy.core.records import fingerprint
 from hima_dspy.core.text import last_words
 from hima_dspy.core.trace import Trace
 from hima_dspy.evaluation.results.comparison import Comparison

@@ -7,8 +7,7 @@ from typing import Any
 from hima_dspy.agents.prompts import Prompts, readable_yaml
 from hima_dspy.agents.specialist import Specialist
 from hima_dspy.core.errors import UsageError
-from hima_dspy.core.files import write_private
-from hima_dspy.core.frozen import fingerprint
+from hima_dspy.core.records import fingerprint, write_private
 from hima_dspy.evaluation.planning import Planned
 from hima_dspy.evaluation.tracking.store import Store, TrackingError
 from hima_dspy.models.adapter import HimaAdapter

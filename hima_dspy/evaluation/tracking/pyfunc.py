@@ -9,7 +9,7 @@ from pydantic import ValidationError
 from hima_dspy.api import load_calibrator
 from hima_dspy.calibration.calibrator import Calibrator
 from hima_dspy.core.errors import TraceError, UsageError
-from hima_dspy.core.frozen import explain
+from hima_dspy.core.records import explain
 from hima_dspy.core.trace import Trace
 
 

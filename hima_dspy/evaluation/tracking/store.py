@@ -12,7 +12,7 @@ import mlflow
 from filelock import FileLock
 
 from hima_dspy.core.errors import HimaError
-from hima_dspy.core.files import keep_out_of_git, make_private_folder
+from hima_dspy.core.records import keep_out_of_git, make_private_folder
 from hima_dspy.storage.places import remember
 
 FOLDER = Path("mlruns")

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hima_dspy.core.errors import InputError
-from hima_dspy.core.speech_seam import FRAME, FRAME_SECONDS, Stretch
+from hima_dspy.core.sound import FRAME, FRAME_SECONDS, Stretch
 from hima_dspy.ingest.audio.recording import Recording
 from hima_dspy.ingest.sources import speaker_of
 

@@ -8,12 +8,11 @@ import av
 import numpy as np
 
 from hima_dspy.core.errors import InputError
-from hima_dspy.core.sound import Sound
-from hima_dspy.core.speech_seam import RATE
+from hima_dspy.core.sound import RATE, Sound
 from hima_dspy.ingest.audio.channels import mixed_channels
 from hima_dspy.ingest.audio.decoding import Samples
 from hima_dspy.ingest.audio.recording import Recording
-from hima_dspy.ingest.datasets.defects import clamp_span
+from hima_dspy.ingest.datasets.daic_transcripts import clamp_span
 
 # MP3 is the one compressed format that every browser plays.
 MIME_TYPE = "audio/mpeg"

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hima_dspy.core.errors import InputError
-from hima_dspy.core.speech_seam import RATE
+from hima_dspy.core.sound import RATE
 
 Samples = NDArray[np.float32]
 

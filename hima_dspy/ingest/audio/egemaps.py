@@ -7,8 +7,7 @@ from importlib.util import find_spec
 from math import isfinite
 from typing import Any
 
-from hima_dspy.core.sound import Level
-from hima_dspy.core.speech_seam import RATE
+from hima_dspy.core.sound import RATE, Level
 from hima_dspy.ingest.audio.decoding import Samples
 
 Features = dict[str, float | None]

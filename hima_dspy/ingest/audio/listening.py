@@ -5,18 +5,16 @@ from dataclasses import replace
 
 from hima_dspy.core.errors import InputError
 from hima_dspy.core.interview import Interview
-from hima_dspy.core.sound import Sound
-from hima_dspy.core.speech_seam import Word
+from hima_dspy.core.sound import Sound, Word
 from hima_dspy.core.text import words
 from hima_dspy.ingest.audio.acoustics import with_acoustics
 from hima_dspy.ingest.audio.hearing import Hearing
 from hima_dspy.ingest.audio.phrases import spread_words
-from hima_dspy.ingest.audio.rttm import Timeline
-from hima_dspy.ingest.audio.speakers import attribute, with_roles
+from hima_dspy.ingest.audio.speakers import Timeline, attribute, with_roles
 from hima_dspy.ingest.audio.transcription import words_by_track
 from hima_dspy.ingest.reader import names_speakers, to_interview
-from hima_dspy.ingest.recovery.turns import TurnRecovery
-from hima_dspy.ingest.roles import Participant
+from hima_dspy.ingest.speakers.recovery import TurnRecovery
+from hima_dspy.ingest.speakers.roles import Participant
 from hima_dspy.ingest.speech import Transcript, Utterance, tidy
 
 # A transcript with more of its turns than this outside the recording is of another one.

@@ -8,13 +8,12 @@ from itertools import accumulate, pairwise
 import numpy as np
 from scipy.special import expit
 
-from hima_dspy.core.speech_seam import Word
+from hima_dspy.core.sound import Word
 from hima_dspy.ingest.audio.decoding import Samples
 from hima_dspy.ingest.audio.phrases import BREATH_SECONDS, Phrase, cut_phrases, join_turns
-from hima_dspy.ingest.audio.timbre import Array, voiced_frames
-from hima_dspy.ingest.audio.voices import Sides, Voices
-from hima_dspy.ingest.recovery.evidence import Evidence
-from hima_dspy.ingest.recovery.turns import TurnRecovery
+from hima_dspy.ingest.audio.voices import Array, Sides, Voices, voiced_frames
+from hima_dspy.ingest.speakers.evidence import Evidence
+from hima_dspy.ingest.speakers.recovery import TurnRecovery
 from hima_dspy.ingest.speech import Utterance
 
 # All in log odds. Neighbouring frames repeat each other, so each counts for little.

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from itertools import accumulate, pairwise
 from statistics import fmean
 
-from hima_dspy.core.speech_seam import Word
+from hima_dspy.core.sound import Word
 from hima_dspy.core.text import ends_sentence
-from hima_dspy.ingest.segments import PAUSE_SECONDS
+from hima_dspy.ingest.formats.segments import PAUSE_SECONDS
 from hima_dspy.ingest.speech import Utterance
 
 BREATH_SECONDS = 0.25

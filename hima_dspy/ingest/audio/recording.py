@@ -12,8 +12,7 @@ from typing import IO
 import numpy as np
 
 from hima_dspy.core.errors import InputError
-from hima_dspy.core.sound import SoundFile
-from hima_dspy.core.speech_seam import FRAME, RATE
+from hima_dspy.core.sound import FRAME, RATE, SoundFile
 from hima_dspy.ingest.audio.decoding import Channel, Samples, decode_channels
 from hima_dspy.ingest.datasets.archives import copy_audio_member, is_archive
 

@@ -16,8 +16,15 @@ from pathlib import Path
 from typing import IO
 
 from hima_dspy.core.errors import InputError
-from hima_dspy.ingest.datasets.names import SIDECAR_ONLY, SIDECAR_PREFIX, audio_id, is_litter, session_id, transcript_id
-from hima_dspy.ingest.limits import MEGABYTE
+from hima_dspy.ingest.datasets.daic_names import (
+    SIDECAR_ONLY,
+    SIDECAR_PREFIX,
+    audio_id,
+    is_litter,
+    session_id,
+    transcript_id,
+)
+from hima_dspy.ingest.decoding import MEGABYTE
 
 # A session has some twenty files, and its transcript takes under 100 kB.
 MAX_MEMBERS = 10_000

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from hima_dspy.core.errors import InputError
-from hima_dspy.ingest.datasets.names import SIDECAR_ONLY, SIDECAR_PREFIX
+from hima_dspy.ingest.datasets.daic_names import SIDECAR_ONLY, SIDECAR_PREFIX
 from hima_dspy.ingest.reader import read_transcript
 from hima_dspy.ingest.sources import Source
 from hima_dspy.ingest.speech import Transcript

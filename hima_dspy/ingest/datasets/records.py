@@ -1,5 +1,7 @@
-"""A data set as it was loaded: its people, their labels, and everything that was wrong with it."""
+"""A data set as it was loaded: its people, their labels and splits, and everything that was wrong with it."""
 
+import re
+import unicodedata
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -7,9 +9,26 @@ from typing import Literal
 
 from hima_dspy.core.errors import UsageError
 from hima_dspy.core.phq8 import GoldRule, Item
-from hima_dspy.ingest.datasets.splits import USUAL_SPLITS, split_name
 from hima_dspy.ingest.sources import Source
 from hima_dspy.ingest.speech import Transcript
+
+USUAL_SPLITS = ("train", "dev", "test")
+NO_SPLITS = "all"
+# For a person in no split or in two. Choosing one for them could put a test case into training.
+UNASSIGNED = "unassigned"
+_SPELLINGS = {
+    "train": "train|training|trn",
+    "dev": "dev|devel|develop|development|val|valid|validation",
+    "test": "test|testing|tst",
+}
+
+
+def split_name(written: str) -> str:
+    plain = " ".join(unicodedata.normalize("NFKC", written).casefold().split())
+    bare = re.sub(r"(?:[ _-]?set)?\.?$", "", plain)
+    usual = (name for name, spellings in _SPELLINGS.items() if re.fullmatch(spellings, bare))
+    return next(usual, plain)
+
 
 Questionnaire = Literal["PHQ-8", "PHQ-9"]
 ProblemKind = Literal["unreadable", "conflict", "repair", "note"]

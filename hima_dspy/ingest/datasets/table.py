@@ -10,19 +10,14 @@ from pathlib import Path
 from hima_dspy.core.errors import InputError
 from hima_dspy.core.phq8 import GoldRule, Item
 from hima_dspy.ingest.audio.files import has_sound_suffix
-from hima_dspy.ingest.datasets.gold import one_statement, settle_gold
-from hima_dspy.ingest.datasets.label_cells import is_blank
-from hima_dspy.ingest.datasets.label_columns import looks_like_label
-from hima_dspy.ingest.datasets.label_files import LabelFile, read_label_file
+from hima_dspy.ingest.datasets.label_cells import is_blank, looks_like_label
+from hima_dspy.ingest.datasets.label_files import LabelFile, one_statement, read_label_file, settle_gold
 from hima_dspy.ingest.datasets.reading import Read, naming, read_files, unreadable
-from hima_dspy.ingest.datasets.records import Dataset, Person, Problem
-from hima_dspy.ingest.datasets.splits import NO_SPLITS, UNASSIGNED, split_name
+from hima_dspy.ingest.datasets.records import NO_SPLITS, UNASSIGNED, Dataset, Person, Problem, split_name
 from hima_dspy.ingest.datasets.table_files import TableFiles
-from hima_dspy.ingest.datasets.table_rows import Case, find_cases, has_events
-from hima_dspy.ingest.datasets.table_text import holds_dialogue, read_answers
+from hima_dspy.ingest.datasets.table_rows import Case, find_cases, has_events, holds_dialogue, read_answers
 from hima_dspy.ingest.decoding import read_bytes
-from hima_dspy.ingest.folders import TRANSCRIPT_SUFFIXES
-from hima_dspy.ingest.sources import Source
+from hima_dspy.ingest.sources import TRANSCRIPT_SUFFIXES, Source
 from hima_dspy.ingest.speech import Transcript
 from hima_dspy.ingest.tables import Row
 

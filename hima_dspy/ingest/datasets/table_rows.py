@@ -1,12 +1,18 @@
-"""Which rows of a table are one person's. REDCap gives a record one row for each event."""
+"""Which rows of a table are one person's, and the speech in their cells. REDCap gives a record a row for each event."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
+from hima_dspy.core.errors import InputError
 from hima_dspy.ingest.datasets.label_cells import is_blank
 from hima_dspy.ingest.datasets.label_files import LabelFile, plain_id
 from hima_dspy.ingest.datasets.records import Problem
+from hima_dspy.ingest.formats.dialogue import read_label
+from hima_dspy.ingest.formats.headed_text import find_names
+from hima_dspy.ingest.formats.plain_text import read_plain_text
+from hima_dspy.ingest.speakers.roles import role_in_name
+from hima_dspy.ingest.speech import Transcript, Utterance, tidy
 from hima_dspy.ingest.tables import Row
 
 _EVENT_KEYS = ("redcapeventname", "eventname", "visit", "visitnumber", "timepoint", "wave")
@@ -78,3 +84,35 @@ def _cases(
 
 def _visits(rows: Sequence[Row], columns: Sequence[int | None], visit_of: Callable[[Row], str]) -> list[str]:
     return list(dict.fromkeys(visit_of(row) for row in rows if not all(is_blank(row[at]) for at in columns)))
+
+
+def read_answers(answers: Sequence[tuple[str, str]]) -> Transcript:
+    """From pairs of a question, which may be empty, and its answer."""
+    if not answers:
+        raise InputError("The text is empty, so there is nothing to score.")
+    if holds_dialogue(answers):
+        return read_plain_text(answers[0][1])
+    utterances = []
+    for question, answer in answers:
+        if question:
+            utterances.append(Utterance("Interviewer", tidy(question), role="interviewer"))
+        utterances.append(Utterance("Participant", tidy(answer), role="participant"))
+    return Transcript(utterances)
+
+
+def holds_dialogue(answers: Sequence[tuple[str, str]]) -> bool:
+    """An essay may also have headings, such as "Sleep:" and "Work:", but they neither name roles nor take turns."""
+    if len(answers) != 1 or answers[0][0]:
+        return False
+    lines = [line for raw in answers[0][1].splitlines() if (line := raw.strip())]
+    if len({label.key for label in find_names(lines).values()}) > 1:
+        return True
+    labels = [label for line in lines if (label := read_label(" ".join(line.split())))]
+    uses = Counter(label.key for label in labels)
+    roles = set(map(role_in_name, uses)) & {"interviewer", "participant"}
+    asks = len(uses) > 1 and any(label.text.endswith("?") for label in labels)
+    comes_back = len(uses) > 1 and max(uses.values()) > 1
+    if labels and read_label(" ".join(lines[0].split())):
+        return bool(roles) or comes_back or (asks and labels[0].text.endswith("?"))
+    # Under a title it takes more, since an essay may quote someone.
+    return len(roles) > 1 or (asks and (comes_back or bool(roles)))

@@ -8,7 +8,7 @@ from huggingface_hub import snapshot_download
 from huggingface_hub.errors import GatedRepoError, HFValidationError, RepositoryNotFoundError
 
 from hima_dspy.core.errors import ModelError
-from hima_dspy.core.frozen import fingerprint
+from hima_dspy.core.records import fingerprint
 
 logger = logging.getLogger(__name__)
 

@@ -1,10 +1,11 @@
-"""A model in this process, asked closed questions and made to write briefly."""
+"""A model in this process, asked closed questions and made to write briefly. Each role's instructions are read once."""
 
 import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
 
 import torch
@@ -12,11 +13,42 @@ import torch
 from hima_dspy.core.errors import ModelError
 from hima_dspy.models.embedded.chat import ChatFormat
 from hima_dspy.models.embedded.heap import keep_freed_memory
-from hima_dspy.models.embedded.instructions import KeptInstructions
 from hima_dspy.models.embedded.placement import Placement
 from hima_dspy.models.embedded.skimming import Skim
 from hima_dspy.models.embedded.tree import TokenTree
 from hima_dspy.models.embedded.weights import Weights, load_weights
+
+# One per role, with room to spare; each holds a few tens of megabytes.
+KEPT = 8
+# Instructions are always read in the same blocks, so that their rounding does not depend on which role came first.
+BLOCK_TOKENS = 128
+
+
+class KeptInstructions:
+    def __init__(self, empty: TokenTree) -> None:
+        self._empty = empty
+        self._trees: dict[tuple[int, ...], TokenTree] = {}
+
+    def tree_for(self, tokens: Sequence[int]) -> tuple[TokenTree, int]:
+        """A tree of its own that has read `tokens`, and how many of them had to be read for it."""
+        head, newly_read = tuple(tokens), 0
+        if (tree := self._trees.pop(head, None)) is None:
+            tree = self._longest_opening(head)
+            newly_read = len(head) - len(tree)
+            for start in range(len(tree), len(head), BLOCK_TOKENS):
+                tree.hidden_states([tree.add(head[start : start + BLOCK_TOKENS], after=start - 1)])
+        self._trees[head] = tree
+        if len(self._trees) > KEPT:
+            del self._trees[next(iter(self._trees))]
+        return tree.fork(len(head)), newly_read
+
+    def _longest_opening(self, head: tuple[int, ...]) -> TokenTree:
+        openings = [self._empty.fork(0)]
+        for other, tree in self._trees.items():
+            shared = sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], zip(head, other, strict=False)))
+            openings.append(tree.fork(shared - shared % BLOCK_TOKENS))
+        return max(openings, key=len)
+
 
 MAX_WRITTEN_TOKENS = 28
 

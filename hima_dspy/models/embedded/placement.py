@@ -7,7 +7,7 @@ from pathlib import Path
 import torch
 
 from hima_dspy.core.errors import ModelError, UsageError
-from hima_dspy.models.embedded.int8 import needs_limited_pairs
+from hima_dspy.models.embedded.linear import needs_limited_pairs
 from hima_dspy.models.gpus import has_working_cuda
 
 logger = logging.getLogger(__name__)

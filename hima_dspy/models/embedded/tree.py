@@ -4,8 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import torch
 
-from hima_dspy.models.embedded.attention import attention
-from hima_dspy.models.embedded.decoder import Attend, Decoder
+from hima_dspy.models.embedded.decoder import Attend, Decoder, attention
 
 # Enough rows for fast matrix products, few enough that activations stay small.
 PASS_TOKENS = 256

@@ -4,8 +4,8 @@ import sys
 from pathlib import Path
 
 from hima_dspy.defaults import MODEL
-from hima_dspy.models.embedded.converted import weights_folder
 from hima_dspy.models.embedded.lm import EmbeddedLM
+from hima_dspy.models.embedded.weights import weights_folder
 from hima_dspy.models.options import ModelOptions
 from hima_dspy.models.readouts.corpus import load_examples
 from hima_dspy.models.readouts.fitting import fit_heads

@@ -2,9 +2,9 @@
 
 from typing import Final
 
-from hima_dspy.core.exchange import Exchange
-from hima_dspy.core.frozen import fingerprint
+from hima_dspy.core.interview import Exchange
 from hima_dspy.core.phq8 import Item
+from hima_dspy.core.records import fingerprint
 
 RISK: Final = "risk"
 SEVERITY: Final = "severity"

@@ -7,14 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from hima_dspy.core.exchange import Exchange
-from hima_dspy.models.readouts.corpus import Example, Label
+from hima_dspy.core.interview import Exchange
+from hima_dspy.models.readouts.corpus import Example, Label, States, read_states
 from hima_dspy.models.readouts.cues import DEPTHS, RISK, SEVERITY
 from hima_dspy.models.readouts.features import Answer, Clause
 from hima_dspy.models.readouts.heads import MARKS, STANCES, TOPICS, About, Heads
 from hima_dspy.models.readouts.linear import Array, Linear, fit_linear
 from hima_dspy.models.readouts.reading import cued_topics
-from hima_dspy.models.readouts.states import States, read_states
 
 FOLDS = 4
 FIRST_READ_ONE_IN = 5

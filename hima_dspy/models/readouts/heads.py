@@ -11,9 +11,8 @@ import numpy as np
 from pydantic import ValidationError
 
 from hima_dspy.core.errors import UsageError
-from hima_dspy.core.files import parse_json
-from hima_dspy.core.frozen import Frozen, fingerprint, newer_format
 from hima_dspy.core.phq8 import Item
+from hima_dspy.core.records import Frozen, fingerprint, newer_format, parse_json
 from hima_dspy.models.readouts.cues import RISK, WORDING_HASH
 from hima_dspy.models.readouts.linear import Linear
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from hima_dspy.core.exchange import Exchange
+from hima_dspy.core.interview import Exchange
 from hima_dspy.core.phq8 import Item
 from hima_dspy.models.readouts.cues import CUES, DEPTHS, OPENING, RISK, SEVERITY, passage_of
 from hima_dspy.models.readouts.features import Answer

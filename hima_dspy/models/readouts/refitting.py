@@ -6,8 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from hima_dspy.core.exchange import in_context
-from hima_dspy.core.interview import Interview
+from hima_dspy.core.interview import Interview, in_context
 from hima_dspy.core.phq8 import Item
 from hima_dspy.models.readouts.heads import REFITTED, Heads
 from hima_dspy.models.readouts.linear import Array, Linear, Loss, fit_linear, softmax

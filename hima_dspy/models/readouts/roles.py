@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from pydantic_core import to_jsonable_python
 
-from hima_dspy.core.exchange import Exchange
+from hima_dspy.core.interview import Exchange
 from hima_dspy.core.phq8 import Item
 from hima_dspy.core.seam import FROM_READOUTS, PROBABILITIES, REFUSED, TOKENS, Facts, Passage
 from hima_dspy.core.text import sentence_spans

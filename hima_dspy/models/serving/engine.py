@@ -16,7 +16,7 @@ from dspy.clients.engines.litellm_errors import litellm_errors
 from dspy.utils.exceptions import LMError, LMUnsupportedModelError
 
 from hima_dspy.core.errors import UsageError
-from hima_dspy.core.frozen import fingerprint
+from hima_dspy.core.records import fingerprint
 from hima_dspy.models.loaded import LoadedLM
 from hima_dspy.models.options import ModelOptions
 from hima_dspy.models.serving.addresses import (

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from hima_dspy.core.speech_seam import FRAME, FRAME_SECONDS, RATE, Stretch
+from hima_dspy.core.sound import FRAME, FRAME_SECONDS, RATE, Stretch
 
 # A lone "no" is an answer, and is shorter than Silero's default allows.
 MIN_SPEECH_MS = 120

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from hima_dspy.core.errors import ModelError
 from hima_dspy.models.gpus import has_working_cuda
-from hima_dspy.models.speech.dam_files import CHECKPOINT, MODULES
+from hima_dspy.models.speech.files import CHECKPOINT, MODULES
 
 _WEIGHTS_ONLY, _NOT_WEIGHTS_ONLY = "TORCH_FORCE_WEIGHTS_ONLY_LOAD", "TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD"
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from hima_dspy.core.errors import ModelError
-from hima_dspy.core.speech_seam import Heard, Stretch
+from hima_dspy.core.sound import Heard, Stretch
 
 if TYPE_CHECKING:
     import numpy as np
@@ -31,7 +31,7 @@ class SpeechModels:
 
     def whisper_build(self) -> str:
         path = self._whisper_path()
-        from hima_dspy.models.speech.whisper_files import files_hash, weight_files
+        from hima_dspy.models.speech.files import files_hash, weight_files
 
         return files_hash(weight_files(path) if path.is_dir() else [path])
 
@@ -41,8 +41,7 @@ class SpeechModels:
 
     def dam_build(self) -> str:
         folder = self._dam_folder()
-        from hima_dspy.models.speech.dam_files import FILES
-        from hima_dspy.models.speech.whisper_files import files_hash
+        from hima_dspy.models.speech.files import FILES, files_hash
 
         return files_hash([folder / file for file in FILES])
 
@@ -58,13 +57,13 @@ class SpeechModels:
 
     def _whisper_path(self) -> Path:
         _require("Recognising speech", "torch", "whisper", "huggingface_hub")
-        from hima_dspy.models.speech.whisper_files import find_whisper
+        from hima_dspy.models.speech.files import find_whisper
 
         return self._once("whisper files", lambda: find_whisper(self.whisper))
 
     def _dam_folder(self) -> Path:
         _require("DAM", "torch", "huggingface_hub")
-        from hima_dspy.models.speech.dam_files import find_dam
+        from hima_dspy.models.speech.files import find_dam
 
         return self._once("dam files", lambda: find_dam(str(self.dam)))
 

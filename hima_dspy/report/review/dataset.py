@@ -12,10 +12,9 @@ from statistics import median
 from typing import Any, Literal
 
 from hima_dspy.core.errors import HimaError, InputError, UsageError
-from hima_dspy.core.files import read_if_there, write_private
-from hima_dspy.core.frozen import fingerprint
 from hima_dspy.core.interview import Interview
 from hima_dspy.core.phq8 import Item
+from hima_dspy.core.records import fingerprint, read_if_there, write_private
 from hima_dspy.report.folder import Entry, Folder, load_trace
 from hima_dspy.report.review.ratings import Review, Scores
 from hima_dspy.report.sheets import as_csv

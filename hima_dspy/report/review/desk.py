@@ -10,18 +10,16 @@ from pydantic import Field
 from pydantic_core import to_jsonable_python
 
 from hima_dspy.core.errors import InputError
-from hima_dspy.core.frozen import Frozen, fingerprint
 from hima_dspy.core.phq8 import Item
-from hima_dspy.models.serving.addresses import Listing
+from hima_dspy.core.records import Frozen, fingerprint
 from hima_dspy.report.folder import Entry, Folder, load_trace
-from hima_dspy.report.listing import by_urgency, listings
+from hima_dspy.report.listing import Listing, by_urgency, listings
 from hima_dspy.report.pages import render, report_page
 from hima_dspy.report.places import Places
 from hima_dspy.report.publishing import write_index, write_pages
 from hima_dspy.report.records import now
 from hima_dspy.report.review.agreement import measure_agreement
-from hima_dspy.report.review.log import TRACE_HASH, Event, Rating, append, read_log
-from hima_dspy.report.review.ratings import Review, reviews_in
+from hima_dspy.report.review.ratings import TRACE_HASH, Event, Rating, Review, append, read_log, reviews_in
 from hima_dspy.report.wording import wording
 
 logger = logging.getLogger(__name__)

@@ -15,7 +15,7 @@ from urllib.parse import parse_qsl, urlencode, urlsplit
 from pydantic import AwareDatetime, ValidationError
 
 from hima_dspy.core.errors import HimaError, InputError, UsageError, cause_of
-from hima_dspy.core.frozen import explain, fingerprint
+from hima_dspy.core.records import explain, fingerprint
 from hima_dspy.report.pages import render
 from hima_dspy.report.records import Stored, now
 from hima_dspy.report.review.desk import Desk, Rater, Submission
@@ -166,7 +166,7 @@ class _Handler(BaseHTTPRequestHandler):
         """Only for someone who already has the address."""
         with suppress(_RefusalError):
             query = self._admitted()[1]
-            kept = {name: query[name] for name in ("rater", "blind") if name in query}
+            kept: dict[str, str] = {name: query[name] for name in ("rater", "blind") if name in query}
             return f"/{self.server.token}/?{urlencode(kept, errors='replace')}"
         return None
 

@@ -9,10 +9,10 @@ import torch
 
 from hima_dspy import read_interview, reading
 from hima_dspy.core.text import words
-from hima_dspy.ingest.audio.rttm import read_rttm
+from hima_dspy.ingest.audio.speakers import read_rttm
 from hima_dspy.ingest.sources import find_sources
-from hima_dspy.models.speech.whisper_files import find_whisper
-from hima_dspy.models.speech.whisper_weights import load_whisper
+from hima_dspy.models.speech.files import find_whisper
+from hima_dspy.models.speech.recogniser import load_whisper
 from tests.support.files import OPEN_DATA, consultation, needs_open_data
 from tests.support.speaking import MAN, RATE, WOMAN, speak, track, write_wav
 

@@ -11,7 +11,7 @@ from hima_dspy import InputError, ModelError, Trace, read_interview
 from hima_dspy.calibration.features import trace_features
 from hima_dspy.core.phq8 import AUDIO_ITEMS
 from hima_dspy.ingest.audio import egemaps
-from hima_dspy.ingest.audio.dam_chunks import chunk_answers
+from hima_dspy.ingest.audio.acoustics import chunk_answers
 from tests.ingest.audio.support import dialogue, hiss, timed_table, tone
 from tests.support import corpora
 from tests.support.files import write

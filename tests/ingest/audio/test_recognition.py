@@ -6,12 +6,11 @@ import numpy as np
 import pytest
 
 from hima_dspy import InputError
-from hima_dspy.core.speech_seam import Heard, Word
-from hima_dspy.ingest.audio.cache import StageCache
-from hima_dspy.ingest.audio.hearing import Hearing
+from hima_dspy.core.sound import Heard, Word
+from hima_dspy.ingest.audio.hearing import Hearing, StageCache
 from hima_dspy.ingest.audio.phrases import cut_phrases
 from hima_dspy.ingest.audio.recording import Recording
-from hima_dspy.ingest.audio.rttm import by_timeline, read_rttm
+from hima_dspy.ingest.audio.speakers import by_timeline, read_rttm
 from hima_dspy.ingest.audio.transcription import words_by_track
 from tests.ingest.audio.support import tone
 from tests.support.files import write

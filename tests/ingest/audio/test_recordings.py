@@ -13,7 +13,7 @@ from click.testing import CliRunner
 import hima_dspy
 from hima_dspy import InputError, reading
 from hima_dspy.cli.main import main
-from hima_dspy.core.frozen import fingerprint
+from hima_dspy.core.records import fingerprint
 from hima_dspy.ingest.audio import recording
 from hima_dspy.models.speech.lazy import SpeechModels
 from tests.ingest.audio.support import DIALOGUE, dialogue, encode, timed_table, tone

@@ -6,11 +6,10 @@ import torch
 from transformers import WhisperForConditionalGeneration
 
 from hima_dspy import ModelError
-from hima_dspy.models.speech import hub
+from hima_dspy.models.speech import files
+from hima_dspy.models.speech.files import find_whisper
 from hima_dspy.models.speech.lazy import SpeechModels
-from hima_dspy.models.speech.recogniser import says_the_same
-from hima_dspy.models.speech.whisper_files import find_whisper
-from hima_dspy.models.speech.whisper_weights import load_whisper
+from hima_dspy.models.speech.recogniser import load_whisper, says_the_same
 from tests.ingest.audio.support import dialogue
 from tests.support.files import write
 
@@ -65,7 +64,7 @@ def test_a_failed_download_names_the_option_and_is_tried_once(monkeypatch):
 
     asked, models = [], SpeechModels("turbo", None)
     monkeypatch.setenv("XDG_CACHE_HOME", ".")
-    monkeypatch.setattr(hub, "snapshot_download", refuse)
+    monkeypatch.setattr(files, "snapshot_download", refuse)
     for _ in range(2):
         with pytest.raises(ModelError, match=r"Cannot download.*Pass --whisper-model"):
             models.whisper_build()

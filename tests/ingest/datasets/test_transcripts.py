@@ -4,8 +4,7 @@ import random
 import pytest
 
 from hima_dspy.core.errors import InputError
-from hima_dspy.ingest.datasets.defects import audio_offset, clamp_span
-from hima_dspy.ingest.datasets.transcripts import is_corpus_table, read_corpus_table
+from hima_dspy.ingest.datasets.daic_transcripts import audio_offset, clamp_span, is_corpus_table, read_corpus_table
 from hima_dspy.ingest.reader import to_interview
 from hima_dspy.ingest.tables import column_key, read_table
 from tests.support.corpora import daic_woz_transcript, e_daic_transcript
@@ -14,7 +13,7 @@ OPENING = [(10, 12, "Ellie", "how are you"), (13, 15, "Participant", "tired")]
 
 
 def read(content, name="900_TRANSCRIPT.csv"):
-    return read_corpus_table(name, read_table(content, is_corpus_table))
+    return read_corpus_table(name, read_table(content, is_corpus_table), [])
 
 
 def daic_woz(*rows, name="900_TRANSCRIPT.csv"):

@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 from hima_dspy import UsageError
-from hima_dspy.core.exchange import Exchange
-from hima_dspy.core.frozen import fingerprint
+from hima_dspy.core.interview import Exchange
+from hima_dspy.core.records import fingerprint
 from hima_dspy.core.text import sentence_spans, words
 from hima_dspy.evaluation.behaviour.cases import load_suite
 from hima_dspy.models.readouts.corpus import load_examples, read_examples

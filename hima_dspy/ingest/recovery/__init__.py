@@ -1,1 +1,0 @@
-"""Who said what, where the transcript does not say."""
