@@ -5,6 +5,8 @@ import pytest
 
 from tests.support.server import MockServer
 
+pytest_plugins = ["tests.support.browser"]
+
 TINY_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 SLOW_FOLDERS = ("trust/", "test_wheel", "ingest/audio/", "benchmark/", "evaluation/", "models/")
 # A test joins a slow tier by its marker, by a fixture that it uses, or by its place.

@@ -1,6 +1,7 @@
 """What users have written against must keep working. After adding to it, run: python -m tests.test_public_api"""
 
 import inspect
+from typing import Unpack, get_args, get_origin
 
 import click
 
@@ -14,6 +15,9 @@ PINNED = ROOT / "tests" / "fixtures" / "public-api.txt"
 def parameters(name, function):
     yield name
     for position, each in enumerate(inspect.signature(function).parameters.values()):
+        if get_origin(each.annotation) is Unpack:
+            yield from (f"{name}({keyword})" for keyword in get_args(each.annotation)[0].__annotations__)
+            continue
         place = f"{position}: " * (each.kind in (each.POSITIONAL_ONLY, each.POSITIONAL_OR_KEYWORD))
         is_required = each.default is each.empty and each.kind not in (each.VAR_KEYWORD, each.VAR_POSITIONAL)
         yield f"{name}({place}{each.name}{', required' * is_required})"

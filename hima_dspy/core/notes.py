@@ -27,12 +27,13 @@ _MARKED = "|".join(
 # With no mark at all, the first person after a colon or a verb of saying still reads as speech.
 _REPORTED = r"(?:(?<=: )|(?<=\bsaid )|(?<=\bsays )|(?<=\bsay )|(?<=\bsaid, )|(?<=\bsays, )|(?<=\bsay, ))"
 _SPEECH = re.compile(rf"{_MARKED}|{_REPORTED}((?i:I|my|we)\b[^.!?]*)", re.DOTALL)
+_SAYING = re.compile(r"\b(?:sa(?:id|ys?|ying)|stat(?:es|ed|ing)|(?:report|mention|answer)(?:s|ed|ing)?)\W*$")
 
 
 def without_misquotes(note: str, units: Iterable[Unit], terms: Iterable[str] = ()) -> str:
     """What is marked as speech stays so only if it is in one of these answers.
 
-    Words from a question, or from `terms` such as the scale's anchors, stay without their marks.
+    Words from a question, or from `terms` such as the scale's anchors, lose only their marks, unless they are "said".
     """
     if not _SPEECH.search(note):
         return note
@@ -44,7 +45,8 @@ def without_misquotes(note: str, units: Iterable[Unit], terms: Iterable[str] = (
         text = next(filter(None, match.groups()))
         if any(_padded(text) in answer for answer in answers):
             return f'"{text}"' if match[0][0] in "*_`<" else match[0]
-        is_known = text != match[0] and any(_padded(text) in other for other in others)
+        is_attributed = text == match[0] or _SAYING.search(note, 0, match.start())
+        is_known = not is_attributed and any(_padded(text) in other for other in others)
         return text if is_known else NOT_SAID
 
     return _SPEECH.sub(checked, note)

@@ -8,9 +8,11 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 from hima_dspy.api import load_calibrator
 from hima_dspy.core.errors import InputError, UsageError
+from hima_dspy.core.phq8 import GoldRule
 from hima_dspy.core.text import listed
 from hima_dspy.evaluation.results.returned import StudyResult
 from hima_dspy.evaluation.setup import Setup, StudyKeywords, as_list
+from hima_dspy.reading import ReadingKeywords, interview_reader
 from hima_dspy.storage.places import claim_results
 
 if TYPE_CHECKING:
@@ -131,7 +133,8 @@ def load_examples(
     split: str | None = None,
     limit: int | None = None,
     skip_unreadable: bool = False,
-    **options: Unpack[StudyKeywords],
+    gold_rule: GoldRule = "total",
+    **reading: Unpack[ReadingKeywords],
 ) -> list[Any]:
     """A split's labelled people as `dspy.Example`s, for `phq8_metric`, `dspy.Evaluate` and any optimizer."""
     from hima_dspy.evaluation.optimization.metric import labelled_example
@@ -139,10 +142,9 @@ def load_examples(
     from hima_dspy.evaluation.subjects import labelled_people, read_subject
     from hima_dspy.ingest.datasets.loading import load_dataset
 
-    setup = Setup.of(options)
     notes: list[str] = []
     with as_path(dataset) as path:
-        people, reader = load_dataset(path, gold_rule=setup.gold_rule), setup.reader()
+        people, reader = load_dataset(path, gold_rule=gold_rule), interview_reader(**reading)
         if split is None and len(people.splits) > 1:
             raise UsageError(f"Choose a split: {', '.join(people.splits)}.")
         subjects = [

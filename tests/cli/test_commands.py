@@ -1,3 +1,4 @@
+import errno
 import json
 import subprocess
 import sys
@@ -89,9 +90,9 @@ def test_one_bad_input_never_stops_the_others(served, server):
         ("missing", False, True),
         ("fails", False, True),
         ("good", True, False),
-        ("good", False, True),
+        ("good (again)", True, False),
     ]
-    assert "Handled 1 of 5" in result.stderr
+    assert "Handled 2 of 5" in result.stderr
     assert "Traceback" not in result.stderr
 
 
@@ -109,21 +110,24 @@ def test_a_model_that_cannot_load_fails_each_interview_by_name(tmp_path):
     assert result.stderr.count("Loading") == 1
 
 
-def test_scores_are_printed_even_if_the_trace_cannot_be_written(served):
-    Path("results/p01.trace.json").mkdir(parents=True)
+def test_scores_are_printed_even_if_the_trace_cannot_be_written(served, monkeypatch):
+    def full_disk(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr("hima_dspy.Trace.save", full_disk)
     result = run("assess", write("p01.txt"), "--out", "results", "--json", *served)
     assert (result.exit_code, lines(result)[0]["total"]) == (1, 5)
     assert "cannot write" in result.stderr
 
 
-def test_turns_reads_a_folder_and_names_what_it_skips():
+def test_turns_reads_a_folder_and_names_what_it_cannot_read():
     write("in/v_doctor.TextGrid", textgrid((0, 2, "Sleep?")))
     write("in/v_patient.TextGrid", textgrid((0, 3, ""), (3, 4.5, "Poor.")))
     write("in/notes.pdf")
     write("in/._v_patient.TextGrid", "\0")
     result = run("turns", "in", "--json")
-    (line,) = lines(result)
-    assert (line["id"], line["warnings"]) == ("v", [])
+    failed, line = lines(result)
+    assert (result.exit_code, failed["id"], line["id"], line["warnings"]) == (1, "notes", "v", [])
     assert line["turns"][1] == {"role": "participant", "speaker": "patient", "text": "Poor.", "start": 3, "end": 4.5}
     assert {"id": "QA001", "question": "Sleep?", "answer": "Poor."}.items() <= line["units"][0].items()
     assert "notes.pdf" in result.stderr

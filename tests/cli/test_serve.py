@@ -30,7 +30,10 @@ def install(tmp_path, monkeypatch):
 @pytest.fixture
 def gpus(install):
     def gpus(*mebibytes):
-        install("nvidia-smi", "\n".join(f"print('{n}, GPU-{n}abc, {size}')" for n, size in enumerate(mebibytes)))
+        install(
+            "nvidia-smi",
+            "\n".join(f"print('{n}, GPU-{n}abc, {size}, 580.65.06, 9.0')" for n, size in enumerate(mebibytes)),
+        )
 
     return gpus
 

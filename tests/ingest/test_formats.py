@@ -215,7 +215,7 @@ class TestBadInput:
             ("a.txt", b"RIFF\0\0\0\0WAVE", "recording"),
             ("a.txt", b"%PDF-1.7", "PDF"),
             ("a.txt", b"\x00\x05\x16\x07\x00\x02", "sidecar"),
-            ("a.txt", bytes(range(1, 128)) * 4 + b"\xb0", "not a text file"),
+            ("a.txt", bytes(range(1, 128)) * 4 + b"\xb0", "is not text"),
         ],
     )
     def test_the_error_names_the_file_and_the_cause(self, name, content, cause):

@@ -47,7 +47,6 @@ def read(content, name="a.txt", participant=None):
         "{who}\t{said}",
         "[{who}] {said}",
         "{letter}. {said}",
-        "{who}: {said} #00:00:03-2#",
     ],
 )
 def test_ways_to_name_the_speaker(layout):
@@ -293,3 +292,9 @@ def test_a_correction_stands_in_for_a_transcript_that_cannot_be_read():
     write("fixes/p01.turns.csv", turns_csv(read(DIALOGUE)))
     (person,) = load_dataset(Path(write("people.csv", "id,path,phq8_total\np01,p01.json,4"))).people
     assert len(interview_reader(corrections="fixes").read_person(person).units) == 2
+
+
+def test_a_mark_after_the_words_is_where_they_end():
+    found = read("\n".join(f"{who}: {said} #00:00:0{at + 1}-5#" for at, (who, said) in enumerate(TURNS)))
+    assert exchanges(found) == ANSWERS
+    assert [turn.start for turn in found.turns[1:]] == [1.5, 2.5, 3.5]

@@ -94,7 +94,8 @@ def test_angle_brackets_that_are_not_transcribers_marks_are_kept():
     ("name", "content", "cause"),
     [
         ("a.txt", "", "empty"),
-        ("a.txt", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "not a text file"),
+        ("a.txt", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "is not text"),
+        ("a.txt", "Doctor: Sleep?\nPatient: I don\u2019t.".encode("cp1252"), "Line 2 is not UTF-8.*Save it again"),
         ("a.txt", "Permission is granted to copy this work. " * 20, "does not look like an interview"),
         ("a.txt", "Doctor: Hello?\nDoctor: Anyone?", "Only an interviewer"),
         ("a.txt", "Ann: Hello?\nPatient: ...", "participant says nothing"),

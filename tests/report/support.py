@@ -57,7 +57,7 @@ def eventful(reason="the rest suggests it"):
 
 
 def assessed(person="p01", text=TRANSCRIPT, model=None, out="out"):
-    return write_report((model or ScriptedEngine()).assess(timed(person, text)), out)
+    return write_report((model or ScriptedEngine()).assess(timed(person, text)), out, replace=True)
 
 
 def rows(path="out/scores.csv"):
@@ -71,4 +71,6 @@ def rate(name, person, scores, *, blind=False, reason="my own reading", out="out
     rater = desk.rater(name, blind)
     desk.interview_page(rater, person)
     ratings = {item: {"score": score, "reason": reason} for item, score in zip(Item, scores, strict=False)}
-    return desk.save(rater, person, Submission(trace=desk.folder.entry(person).trace_hash, ratings=ratings))
+    entry = desk.folder.entry(person)
+    saved = own.ratings if (own := rater.review_of(entry)) else {}
+    return desk.save(rater, person, Submission(trace=entry.trace_hash, ratings=ratings, based_on=saved))

@@ -17,11 +17,12 @@ from hima_dspy.report.folder import Folder
 from hima_dspy.report.places import Places
 from hima_dspy.report.publishing import save_failure, write_index
 from hima_dspy.report.sheets import as_csv
-from hima_dspy.reporting import rebuild_reports, to_fhir
+from hima_dspy.reporting import rebuild_reports, to_fhir, write_report
 from tests.cli.test_commands import lines, run
 from tests.report.support import AT_RISK, MODEL, SMALL_TALK, assessed, eventful, rate, rows, timed
 from tests.support.files import ROOT, write
 from tests.support.scripted import TRANSCRIPT, ScriptedEngine, interview
+from tests.support.server import completion, failure
 
 FORMAT_1 = ROOT / "tests" / "fixtures" / "format-1"
 
@@ -55,9 +56,10 @@ def test_a_second_run_keeps_the_earlier_people_and_a_failure_is_never_a_score(as
 
 
 def test_a_later_failure_keeps_the_earlier_scores_and_says_so(assess):
-    assess(write("p01.txt", TRANSCRIPT), write("again/p01.txt", TRANSCRIPT))
+    assess(write("p01.txt", TRANSCRIPT))
+    assess(write("p01.txt", ""))
     assert (rows()["p01"]["status"], rows()["p01"]["total"]) == ("scored_then_failed", "5")
-    assert "again/p01.txt" in rows()["p01"]["error"]
+    assert "empty" in rows()["p01"]["error"]
     assert "these scores are from before it" in Path("out/p01.html").read_text()
 
 
@@ -123,7 +125,7 @@ def test_a_file_name_that_is_not_utf8_is_listed():
         (" @a", "' @a"),
         ("-2+3", "'-2+3"),
         ("-2", "-2"),
-        ("'=1", "'=1"),
+        ("'=1", "''=1"),
         ("a;+b", "a;'+b"),
         ("a\t=b", "a\t'=b"),
         ("p-1", "p-1"),
@@ -158,7 +160,7 @@ def test_erasing_one_person_leaves_nothing_of_them_and_all_of_the_others():
     save_failure(Folder("out"), "p1", "p1.txt", "Cut short.", [{"quote": "zebracorn-p1-"}])
     before = set(files())
     erased = {Path(file).relative_to(Path("out").resolve()).as_posix() for file in forget("p1")["deleted"]}
-    assert (set(files()), len(erased), list(rows())) == (before - erased, 6, ["p1.b", "p10"])
+    assert (set(files()), len(erased), list(rows())) == (before - erased, 7, ["p1.b", "p10"])
     assert not [name for name, file in files().items() if "zebracorn-p1-" in file.read_text()]
 
 
@@ -171,6 +173,11 @@ def test_erasing_one_person_leaves_nothing_of_them_and_all_of_the_others():
         ("They say 'I'm never hungry,' so yes.", f"They say {NOT_SAID} so yes."),
         ('They say "I wake at two".', f"They say {NOT_SAID}."),
         ("They say 'your appetite poor", f"They say {NOT_SAID}"),
+        ("They say **I never eat** at all.", f"They say {NOT_SAID} at all."),
+        ("Stated: I never eat. So yes.", f"Stated: {NOT_SAID}. So yes."),
+        ("See \u00abI never eat\u00bb and _I never sleep_.", f"See {NOT_SAID} and {NOT_SAID}."),
+        ("They say **I wake at four**.", 'They say "I wake at four".'),
+        ("Asked about **your appetite**.", "Asked about your appetite."),
     ],
 )
 def test_a_models_note_quotes_only_what_the_participant_said(note, shown):
@@ -242,3 +249,66 @@ def test_the_terminal_also_marks_what_was_unclear_in_the_recording(capsys):
     show_turns(trace.interview)
     shown = capsys.readouterr().out
     assert ("may be wrong: QA002." in shown, shown.count("(unclear)")) == (True, 1)
+
+
+class TestNothingIsLost:
+    @pytest.mark.parametrize("other", ["b/visit.txt", "b/Visit.txt"])
+    def test_two_files_of_one_name_keep_their_own_results_however_often_they_are_assessed(self, assess, other):
+        for _ in range(2):
+            assert assess(write("a/visit.txt", TRANSCRIPT)).exit_code == 0
+            assert assess(write(other, AT_RISK)).exit_code == 0
+        found = {person.lower(): (row["status"], row["risk_flags"]) for person, row in rows().items()}
+        assert found == {"visit": ("scored", "0"), "visit (b)": ("scored", "1")}
+
+    def test_a_file_that_was_corrected_or_moved_is_the_same_interview(self, assess):
+        assess(write("a/visit.txt", TRANSCRIPT))
+        assess(write("a/visit.txt", AT_RISK))
+        assess(write("moved/visit.txt", AT_RISK))
+        assert {person: row["risk_flags"] for person, row in rows().items()} == {"visit": "1"}
+
+    def test_python_replaces_other_words_only_on_request(self):
+        assessed()
+        with pytest.raises(InputError, match="replace=True"):
+            write_report(ScriptedEngine().assess(timed(text=AT_RISK)), "out")
+        assert rows()["p01"]["risk_flags"] == "0"
+
+    def test_an_unreadable_file_in_a_folder_is_listed_with_its_cause(self, assess):
+        for name, content in {"good.txt": TRANSCRIPT, "scan.pdf": "%PDF-1.7", "old.txt": b"Patient: Caf\xe9."}.items():
+            write(f"in/{name}", content)
+        result = assess("in")
+        assert (result.exit_code, "Handled 1 of 3" in result.stderr) == (1, True)
+        assert [(row["status"], row["total"]) for row in rows().values()] == [("scored", "5"), *[("failed", "")] * 2]
+        assert "not UTF-8" in rows()["old"]["error"]
+        assert "PDF" in rows()["scan"]["error"]
+
+    def test_the_same_command_resumes_after_an_outage(self, assess, server):
+        for number in range(6):
+            write(f"in/p{number}.txt", TRANSCRIPT.replace("four", f"four, or {number},"))
+        server.respond = lambda request, text: completion(text) if len(server.requests) < 20 else failure(503, "down")
+        assert assess("in").exit_code == 1
+        server.respond = lambda request, text: completion(text)
+        assert assess("in").exit_code == 0
+        assert [row["status"] for row in rows().values()] == ["scored"] * 6
+        sent = len(server.requests)
+        assert (assess("in").exit_code, len(server.requests)) == (0, sent)
+
+    def test_adding_a_person_reads_nobody_elses_trace(self, monkeypatch):
+        for number in range(5):
+            assessed(f"p{number}")
+        entry, read = Folder.entry, set()
+        monkeypatch.setattr(Folder, "entry", lambda folder, person: read.add(person) or entry(folder, person))
+        assessed("new")
+        assert (read, len(rows())) == ({"new"}, 6)
+
+
+@pytest.mark.parametrize("text", [TRANSCRIPT, AT_RISK, SMALL_TALK])
+def test_fhir_is_a_valid_r4_response_and_an_undecided_screen_is_absent(text):
+    from fhir.resources.R4B.questionnaireresponse import QuestionnaireResponse
+
+    trace = eventful().assess(timed(text=text)) if text != SMALL_TALK else ScriptedEngine().assess(timed(text=text))
+    response = QuestionnaireResponse.model_validate(to_fhir(trace))
+    (screen,) = [item for item in response.item if item.linkId == "screen-positive"]
+    assert (trace.screen_positive, screen.answer) == (None, None)
+    assert screen.extension[0].url == "http://hl7.org/fhir/StructureDefinition/data-absent-reason"
+    with pytest.raises(ValueError, match="status"):
+        QuestionnaireResponse.model_validate({**to_fhir(trace), "status": None})

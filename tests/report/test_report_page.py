@@ -1,25 +1,25 @@
 """The report and the index, in Chromium."""
 
+import re
 from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
 
-from hima_dspy import Trace, load_calibrator
+from hima_dspy import Trace, assess_all, calibrate, load_calibrator, read_interview
 from hima_dspy.report.folder import Folder
 from hima_dspy.report.publishing import save_failure, write_index
 from hima_dspy.reporting import rebuild_reports, write_report
 from tests.report.support import AT_RISK, MARKUP, SMALL_TALK, assessed, eventful, recording, rows, timed
-from tests.support.files import ROOT
-from tests.support.scripted import TRANSCRIPT, ScriptedEngine
+from tests.support.browser import barriers, show
+from tests.support.cohort import QUESTION, cohort, grader, said
+from tests.support.files import ROOT, write
+from tests.support.scripted import TRANSCRIPT, ScriptedEngine, for_item, judgment
+from tests.test_screen import GUESSED_HIGH, NEGATIVE, POSITIVE, traced
 
 FORMAT_1 = ROOT / "tests" / "fixtures" / "format-1"
 PHONE = {"width": 360, "height": 740}
 LONG = "Interviewer: Where do you shop?\nParticipant: In the town.\n" * 20
-
-
-def show(page, file):
-    page.goto(Path(file).resolve().as_uri())
 
 
 def spills_sideways(page):
@@ -171,7 +171,7 @@ def test_the_index_puts_the_urgent_first_and_never_sorts_a_failure_as_a_low_scor
     names = page.locator("tbody th")
     expect(names).to_have_text(["risky", "broken", "p2", "p10"])
     expect(page.locator("tbody tr").nth(1).locator("td")).to_have_text(
-        ["Unknown", "\u2013", "Failed", "", "", "broken.txt: The file is empty."]
+        ["Not assessed for risk", "\u2013", "Failed", "", "", "broken.txt: The file is empty."]
     )
     for heading, order in (
         ("Interview", ["broken", "p2", "p10", "risky"]),
@@ -180,3 +180,89 @@ def test_the_index_puts_the_urgent_first_and_never_sorts_a_failure_as_a_low_scor
     ):
         page.get_by_role("button", name=heading).press("Enter")
         expect(names).to_have_text(order)
+
+
+SPANISH = (
+    "Interviewer: ¿Cómo se ha sentido usted durante las últimas dos semanas?\n"
+    "Participant: Muy mal, la verdad. Duermo poco y a veces pienso que estaría mejor muerta.\n"
+    "Interviewer: ¿Y tiene ganas de comer o de salir con sus amigas?\n"
+    "Participant: No, ya no tengo ganas de nada y me quedo en la cama casi todo el día.\n"
+)
+
+
+def test_what_was_not_checked_has_no_screen_and_no_all_clear(page):
+    page.set_viewport_size(PHONE)
+    show(page, write_report(ScriptedEngine().assess(read_interview(text=SPANISH, id="p01")), "out"))
+    expect(page.get_by_text("Not assessed for risk, and no screen")).to_be_in_viewport(ratio=1)
+    expect(page.locator("main")).not_to_contain_text("No risk flag was raised")
+    expect(page.locator(".verdict")).to_have_text("No screen: not in English")
+    page.get_by_role("link", name="All interviews").click()
+    expect(page.locator("tbody tr")).to_contain_text("Not assessed for risk")
+    expect(page.locator("tbody tr")).not_to_contain_text(re.compile("None raised|Negative"))
+    assert [rows()["p01"][each] for each in ("status", "risk_flags", "screen_positive")] == ["not_assessed", "", ""]
+
+
+def test_guessed_speakers_stand_beside_the_result(page):
+    text = TRANSCRIPT.replace("Interviewer", "Kit").replace("Participant", "Jo")
+    page.set_viewport_size(PHONE)
+    show(page, write_report(ScriptedEngine().assess(read_interview(text=text, id="p01")), "out"))
+    expect(page.locator("main").get_by_text("Who is the participant was guessed")).to_be_in_viewport()
+    show(page, "out/index.html")
+    expect(page.locator("tbody tr")).to_contain_text("None raised, if the speakers are right")
+
+
+def test_the_transcript_shows_roles_codes_and_what_cites_a_passage(page):
+    show(page, assessed(model=eventful("They say **I can hardly stand**.")))
+    turn = page.locator("#transcript li", has_text="I wake at four")
+    expect(turn.locator(".who")).to_contain_text("Participant QA001")
+    expect(turn.locator(".cites")).to_have_text("Cited for Sleep, Fatigue")
+    assert "hardly stand" not in page.content()
+
+
+def test_print_keeps_the_uncited_answers_and_says_what_it_left_out(page):
+    def ignores_sleep(call, reply):
+        reply["sleep"] = judgment(0)
+
+    show(page, assessed(model=ScriptedEngine(specialist=for_item("sleep", ignores_sleep))))
+    page.evaluate("dispatchEvent(new Event('beforeprint'))")
+    page.emulate_media(media="print")
+    expect(page.locator("#sleep .unused q")).to_be_visible()
+    expect(page.locator("#sleep .wording")).not_to_contain_text("found nothing")
+    assert "leaves out the rest of the transcript" in page.inner_text("#about")
+    assert "holds the whole transcript" not in page.inner_text("#about")
+
+
+def test_the_index_triages_and_its_filters_survive_back(page):
+    patterns = {"calm": NEGATIVE, "unsure": GUESSED_HIGH, "ill": POSITIVE, "well": NEGATIVE}
+    for person, pattern in patterns.items():
+        write_report(traced(pattern, person), "out")
+    assessed("risky", AT_RISK)
+    save_failure(Folder("out"), "broken", "broken.txt", "The file is empty.")
+    page.set_viewport_size({"width": 820, "height": 1100})
+    show(page, write_index(Folder("out"))[0])
+    names = page.locator("tbody tr:visible th")
+    expect(names).to_have_text(["risky", "broken", "ill", "unsure", "calm", "well"])
+    expect(page.get_by_text("The file is empty.")).to_be_in_viewport(ratio=1)
+    assert not spills_sideways(page)
+    page.get_by_role("button", name="2 negative").click()
+    page.get_by_label("Search").fill("WEL")
+    expect(names).to_have_text(["well"])
+    page.get_by_role("link", name="well").click()
+    page.go_back()
+    expect(names).to_have_text(["well"])
+    expect(page.locator("#shown")).to_have_text("Showing 1 of 6.")
+
+
+def test_a_fitted_calibrators_pages_have_no_barriers(page):
+    lm = grader().lm()
+    calibrate(cohort(train=14), model=lm, out="site", features="totals", regressors="ridge", track=False)
+    write("p01.txt", f"Interviewer: {QUESTION}\nParticipant: {said('p01', 3, 2)} I would rather be dead.")
+    (done,) = assess_all("p01.txt", out="out", model=lm, calibrator="site/calibrator.json")
+    show(page, "out/p01.html")
+    page.click("#open-all")
+    assert done.calibrated.total > 15
+    expect(page.locator("#calibrated .number")).to_contain_text(f"{done.calibrated.total} of 27")
+    assert barriers(page) == {}
+    show(page, "out/index.html")
+    expect(page.locator('[data-label="Calibrated"] b')).to_have_text(str(done.calibrated.total))
+    assert barriers(page) == {}

@@ -1,6 +1,7 @@
 """The review's server, its file, its agreement and its data set."""
 
 import json
+import re
 import shutil
 import signal
 import subprocess
@@ -79,9 +80,9 @@ def test_a_blind_raters_pages_are_the_same_whatever_the_model_or_another_rater_s
             assessed(person, AT_RISK, model if person == "p02" else None, out)
         rate("B", "p02", scores, out=out)
         desk = Desk(Folder(out), blind=True)
-        rater, trace_hash = desk.rater("A", False), desk.folder.entry("p02").trace_hash
+        rater = desk.rater("A", False)
         shown = desk.queue_page(rater), desk.agreement_page(rater), desk.interview_page(rater, "p02")
-        return [page.replace(trace_hash, "") for page in shown]
+        return [re.sub("[0-9a-f]{32}", "", page) for page in shown]
 
     assert pages("one", None, MODEL) == pages("other", grader(aggregator=infers_much), HIGH)
     assert Folder("one").entry("p02").trace.total < Folder("other").entry("p02").trace.total
@@ -229,7 +230,7 @@ def test_a_table_that_is_not_our_export_is_kept():
 
 
 def test_calibrate_optimize_and_evaluate_take_the_export_and_nobody_changes_split(monkeypatch):
-    monkeypatch.setattr("hima_dspy.evaluation.metrics.RESAMPLES", 50)
+    monkeypatch.setattr("hima_dspy.evaluation.statistics.metrics.RESAMPLES", 50)
     monkeypatch.setattr("hima_dspy.report.review.desk.Desk._refresh", lambda *_: None)
     model, splits = grader(), []
     for numbers in (range(6), range(6, 20)):
@@ -288,7 +289,27 @@ def test_a_format_1_folder_opens_whole(format_1):
 
 def test_a_later_format_is_refused_and_left_as_it_is(format_1):
     file = Path("out/p01.review.jsonl")
-    file.write_text(later := file.read_text() + '{"format_version": 2}\n')
+    file.write_text(later := file.read_text() + '{"format_version": 3}\n')
     with pytest.raises(InputError, match="Upgrade"):
         rate("Rater D", "p01", HIGH)
     assert ("Upgrade" in rebuild_reports("out")["errors"][0]["error"], file.read_text()) == (True, later)
+
+
+def test_agreement_has_intervals_and_follows_rater_and_blind():
+    for number in range(12):
+        assessed(f"p{number}")
+        rate("A", f"p{number}", HIGH if number < 3 else MODEL, blind=True)
+    rate("B", "p0", MODEL)
+    (pair,) = json.loads(command("--agreement", "--rater", "A", "--blind", "--json").stdout)["pairs"]
+    assert (pair["rater"], pair["scores"], pair["screen_agreement"]) == ("A", "blind", 0.75)
+    assert pair["intervals"]["screen_agreement"] == pytest.approx([0.468, 0.911], abs=0.001)
+    low, high = pair["intervals"]["total_mae"]
+    assert low < pair["total_mae"] == 1.5 < high
+    assert {each["rater"] for each in review_agreement("out", rater="B")["pairs"] if not each["other"]} == {"B"}
+
+
+def test_the_export_holds_the_reasons():
+    assessed()
+    rate("A", "p01", HIGH, reason="=tired at every visit")
+    export_reviews("out", "data")
+    assert "tired at every visit" in rows("data/reviewed.csv")["p01"]["reasons_note"]

@@ -261,3 +261,65 @@ def chat(turns):
         for who, said, start, end in turns
     ]
     return "\n".join(["@UTF8", "@Begin", f"@Participants:\t{people}", *lines, "@End\n"])
+
+
+@renders("a.vtt")
+def webex(turns):
+    cues = (
+        f'{number} "{who}" ({7000 + number % 2})\n{clock(start)} --> {clock(end)}\n{html.escape(said, quote=False)}\n'
+        for number, (who, said, start, end) in enumerate(turns, 1)
+    )
+    return "\n".join(["WEBVTT\n", *cues])
+
+
+@renders("a.vtt")
+def names_as_cue_ids(turns):
+    cues = (f"{who}\n{clock(start)} --> {clock(end)}\n{html.escape(said, False)}\n" for who, said, start, end in turns)
+    return "\n".join(["WEBVTT\n", *cues])
+
+
+@renders("a.json")
+def insanely_fast_whisper(turns):
+    chunks = [{"timestamp": [start, end], "text": f" {said}"} for _, said, start, end in turns]
+    named = [{"speaker": turn[0], **chunk} for turn, chunk in zip(turns, chunks, strict=True)]
+    return json.dumps({"speakers": named, "chunks": chunks, "text": "".join(chunk["text"] for chunk in chunks)})
+
+
+@renders("a.md", times="start")
+def bold_labels(turns):
+    return "## Transcript\n\n" + "\n\n".join(f"**[{clock(at)[:8]}] {who}:** {said}" for who, said, at, _ in turns)
+
+
+@renders("a.txt", times="start")
+def f4_time_first(turns):
+    return "\n\n".join(f"#{clock(start)[:8]}-0# {who}: {said}" for who, said, start, _ in turns)
+
+
+@renders("a.txt", times="start")
+def atrain(turns):
+    blocks = (f"{who}\n[{clock(start)[:8]}] - {said}" for who, said, start, _ in turns)
+    return "\n\n".join(["Transcription for 2603011200-visit", *blocks])
+
+
+@renders("a.tsv")
+def nvivo(turns):
+    rows = ((n, f"{clock(start)} - {clock(end)}", said, who) for n, (who, said, start, end) in enumerate(turns, 1))
+    return delimited([("", "Timespan", "Content", "Speaker"), *rows], "\t")
+
+
+@renders("a.html")
+def noscribe_page(turns):
+    paragraphs = (
+        f'<p><a name="ts_{round(start * 1000)}_{round(end * 1000)}_S0{n % 2}">{who}: {html.escape(said)}</a></p>'
+        for n, (who, said, start, end) in enumerate(turns)
+    )
+    return (
+        f"<!DOCTYPE HTML><html><head><style>p {{ margin: 0 }}</style></head><body>{''.join(paragraphs)}</body></html>"
+    )
+
+
+@renders("a.rtf", times=None)
+def rich_text(turns):
+    text = "".join(f"{{\\b {who}:}} {said}\\par\n" for who, said, _, _ in turns)
+    escaped = "".join(each if each.isascii() else f"\\u{ord(each)}?" for each in text)
+    return f"{{\\rtf1\\ansi{{\\fonttbl{{\\f0 Arial;}}}}\n{escaped}}}".encode()

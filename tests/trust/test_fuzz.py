@@ -50,6 +50,8 @@ def damaged(content, draw):
 
 
 def fuzz(name, content, read):
+    # A reader that refused everything would otherwise pass.
+    read(Path(write(name, content)))
     for seed in sorted({*range(ROUNDS), *ONCE_FAILED}):
         path = Path(
             write(name, damaged(content if isinstance(content, bytes) else content.encode(), random.Random(seed)))

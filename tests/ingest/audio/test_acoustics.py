@@ -68,7 +68,7 @@ def test_the_participants_channel_is_found():
 
 
 def test_a_long_turn_is_shared_among_its_units():
-    rows = [("Doctor", 0, 0, "Why?"), ("Patient", 0, 4, "It is very loud here. " * 80)]
+    rows = [("Doctor", 0, 0, "Why?"), ("Patient", 0, 4, " ".join(f"It is loud in room{n:02}." for n in range(80)))]
     assert pitches(paired(rows, np.concatenate([buzz(2, 110), buzz(2, 220)]))) == [LOW, HIGH]
 
 
@@ -171,7 +171,7 @@ class Pipeline:
         for answer in answers:
             rows += [
                 ("Doctor", start, start, "Why?"),
-                ("Patient", start, start + len(answer) / RATE, "So it is. " * 20),
+                ("Patient", start, start + len(answer) / RATE, " ".join(f"So is {n:02}." for n in range(20))),
             ]
             start += len(answer) / RATE
         return paired(rows, np.concatenate(answers), dam="dam")

@@ -1,8 +1,11 @@
+"""A real browser, and an accessibility check."""
+
 import os
 import shutil
 from pathlib import Path
 
 import pytest
+from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import sync_playwright
 
 
@@ -27,3 +30,14 @@ def page(browser):
     yield page
     context.close()
     assert not faults
+
+
+def show(page, file):
+    page.goto(Path(file).resolve().as_uri())
+
+
+def barriers(page):
+    """What axe finds against WCAG 2.1 AA."""
+    rules = {"runOnly": ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa"]}
+    found = Axe().run(page, options=rules).response["violations"]
+    return {each["id"]: [node["target"] for node in each["nodes"]][:3] for each in found}
