@@ -9,7 +9,7 @@ from typing import Any
 # Stands in for a tokenizer, which would need a download: words and runs of punctuation, each with its spacing.
 _TOKEN = re.compile(r"\s*(?:\w+|[^\w\s]+)|\s+")
 # How often an optional output is given. These are enough for every role to run, and for some revisions.
-_CHANCES = {"GroundExchange": 0.08, "AuditProfile": 0.08, "ReconstructProfile": 0.1}
+_CHANCES = {"GroundExchange": 0.08, "AuditProfile": 0.2, "ReconstructProfile": 0.1}
 _WORDS = "the participant reports describes denies some little frequent recent trouble change most days lately".split()
 _REMARK_WORDS = 12
 
@@ -31,6 +31,8 @@ def _value(schema: dict[str, Any], random: Random, chance: float) -> Any:
         case "object":
             return {name: _value(part, random, chance) for name, part in schema["properties"].items()}
         case "array":
+            if "properties" in schema["items"]:
+                return [_value(schema["items"], random, chance)] if random.random() < chance else []
             options = schema["items"].get("enum", [])
             return random.sample(options, min(len(options), random.randint(1, 2)))
         case "boolean":

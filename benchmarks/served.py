@@ -18,10 +18,11 @@ from hima_dspy.core.errors import HimaError, UsageError
 SLOTS = 64
 # A reply has about a hundred tokens, and a busy 72B model writes some tens of them a second for each caller.
 LATENCY_SECONDS = 3.0
-MAX_TIME_RATIO = 1.25
+MAX_TIME_RATIO = 1.1
 MIN_REUSABLE_SHARE = 0.70
 # Of the interviews, the share that is run again at full length. Reuse grows with length, and needs no timing.
 FULL_LENGTH_SHARE = 0.05
+_CHECKOUT = Path(__file__).parents[1]
 _MEGABYTE = 10**6
 
 
@@ -66,7 +67,7 @@ def _run(interviews: int, lengths: range, latency: float, concurrency: int) -> t
     serve = _command("mock_server", latency, SLOTS)
     with (
         TemporaryDirectory() as folder,
-        subprocess.Popen(serve, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as server,
+        subprocess.Popen(serve, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, cwd=_CHECKOUT) as server,
     ):
         assert server.stdout
         if not (address := server.stdout.readline().strip()):
@@ -74,7 +75,7 @@ def _run(interviews: int, lengths: range, latency: float, concurrency: int) -> t
         write_dataset(dataset := Path(folder, "invented.csv"), interviews, lengths)
         started = time.monotonic()
         client = subprocess.run(
-            _command("served_client", dataset, address, concurrency), stdout=subprocess.PIPE, text=True
+            _command("served_client", dataset, address, concurrency), stdout=subprocess.PIPE, text=True, cwd=_CHECKOUT
         )
         wall = time.monotonic() - started
         counted, _ = server.communicate()

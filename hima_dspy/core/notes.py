@@ -12,14 +12,14 @@ _MARKS = (
     ('"\u201c\u201e', '"\u201d\u201c'),
     ("\u00ab\u2039\u00bb", "\u00bb\u203a\u00ab"),
     ("\u300c\u300e", "\u300d\u300f"),
-    ("*", "*"),
     ("`", "`"),
 )
-# An apostrophe or underscore inside a word neither opens nor closes. A note that was cut short may never close.
+# An apostrophe, asterisk or underscore inside a word opens nothing. A note that was cut short may never close.
 _MARKED = "|".join(
     [
         *(rf"[{opens}]++(.+?)(?:[{closes}]+|$)" for opens, closes in _MARKS),
         r"(?<!\w)['\u2018](.+?)(?:['\u2019](?!\w)|$)",
+        r"(?<!\w)\*++(.+?)(?:\*+|$)",
         r"(?<!\w)_++(.+?)(?:_+(?!\w)|$)",
         r"<(?:q|i|b|em|strong)>(.+?)(?:</\w+>|$)",
     ]

@@ -123,7 +123,7 @@ def test_scores_are_printed_even_if_the_trace_cannot_be_written(served, monkeypa
 def test_turns_reads_a_folder_and_names_what_it_cannot_read():
     write("in/v_doctor.TextGrid", textgrid((0, 2, "Sleep?")))
     write("in/v_patient.TextGrid", textgrid((0, 3, ""), (3, 4.5, "Poor.")))
-    write("in/notes.pdf")
+    write("in/notes.pdf", "%PDF-1.7")
     write("in/._v_patient.TextGrid", "\0")
     result = run("turns", "in", "--json")
     failed, line = lines(result)

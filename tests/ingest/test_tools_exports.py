@@ -47,7 +47,10 @@ def turns_of(*arguments):
 
 def counts(*rows):
     audit = audit_dataset(write("people.csv", delimited(rows)))
-    return [sum(split[name] for split in audit["splits"]) for name in ("listed", "readable", "labelled", "positive")]
+    return [
+        sum(split[name] for split in audit["splits"].values())
+        for name in ("listed", "readable", "labelled", "positive")
+    ]
 
 
 def test_an_overlap_goes_to_its_own_speaker_and_no_pause_mark_is_quoted():
@@ -86,7 +89,7 @@ def test_a_tools_folder_is_one_interview_and_the_other_files_are_named(files):
         write(f"in/visit/{name}", content)
     (interview,), notes = turns_of("in")
     assert [(unit["question"], unit["answer"]) for unit in interview["units"]] == EXCHANGES
-    assert [name for name in files if name in notes] == list(files)[1:]
+    assert sum(f"skipped in/visit/{name}." in notes for name in files) == len(files) - 1
 
 
 @pytest.mark.parametrize("seed", range(12))

@@ -9,7 +9,7 @@ import torch
 import transformers
 
 from hima_dspy import ModelError, UsageError
-from hima_dspy.models.embedded import linear, placement, tree
+from hima_dspy.models.embedded import decoder, linear, placement, tree
 from hima_dspy.models.embedded.chat import ChatFormat
 from hima_dspy.models.embedded.decoder import attention
 from hima_dspy.models.embedded.engine import Engine
@@ -140,7 +140,7 @@ def test_answers_cached_with_another_rounding_are_not_reused(limits_pairs, build
 @pytest.mark.parametrize(("free", "device"), [(80 * 2**30, "cuda"), (2**20, "cpu")])
 def test_a_gpu_is_chosen_when_the_model_fits(free, device, tmp_path, monkeypatch):
     monkeypatch.setattr(torch.backends.mps, "is_available", lambda: False)
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(placement, "has_working_cuda", lambda: True)
     monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda: True)
     monkeypatch.setattr(torch.cuda, "mem_get_info", lambda: (free, free))
     assert choose_placement(tmp_path, "auto").device == device
@@ -155,12 +155,12 @@ def test_a_precision_can_be_chosen_where_it_runs(tmp_path):
 
 @pytest.mark.parametrize("most_keys", [4096, 8])
 def test_attention_in_bfloat16_is_close_to_float32(most_keys, monkeypatch):
-    monkeypatch.setattr(attention, "MOST_KEYS_AT_ONCE", most_keys)
+    monkeypatch.setattr(decoder, "MOST_KEYS_AT_ONCE", most_keys)
     torch.manual_seed(0)
     query, (keys, values) = torch.randn(9, 6, 32).transpose(0, 1), torch.randn(2, 2, 20, 32)
     bias = torch.where(torch.ones(9, 20).tril(3).bool(), 0.0, -torch.inf)
-    exact = attention.attention(query, keys, values, bias)
-    rounded = attention.attention(query, keys.bfloat16(), values.bfloat16(), bias.bfloat16())
+    exact = attention(query, keys, values, bias)
+    rounded = attention(query, keys.bfloat16(), values.bfloat16(), bias.bfloat16())
     torch.testing.assert_close(rounded, exact, atol=0.03, rtol=0)
 
 

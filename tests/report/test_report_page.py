@@ -215,7 +215,7 @@ def test_the_transcript_shows_roles_codes_and_what_cites_a_passage(page):
     show(page, assessed(model=eventful("They say **I can hardly stand**.")))
     turn = page.locator("#transcript li", has_text="I wake at four")
     expect(turn.locator(".who")).to_contain_text("Participant QA001")
-    expect(turn.locator(".cites")).to_have_text("Cited for Sleep, Fatigue")
+    expect(turn.locator(".cites")).to_have_text("Cited for Sleep")
     assert "hardly stand" not in page.content()
 
 

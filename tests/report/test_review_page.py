@@ -31,6 +31,7 @@ def start(page, address, name, *, blind=False):
     page.get_by_label("Rate blind first").set_checked(blind)
     page.get_by_role("button", name="Start").click()
     page.get_by_role("link", name="p01").click()
+    page.wait_for_url("**/interview*")
 
 
 def choose(page, item, score):
@@ -92,7 +93,7 @@ def test_ratings_made_while_the_interview_is_assessed_again_stay_with_the_old_tr
     page.click("#accept-rest")
     assessed(text=TRANSCRIPT, model=eventful())
     save(page)
-    expect(page.get_by_role("alert")).to_contain_text("assessed again while you were rating")
+    expect(page.locator(".notice")).to_contain_text("assessed again while you were rating")
     expect(page.locator("#running")).to_have_text("0 of 8 items rated")
     expect(page.locator(".row:has(#sleep) .before")).to_have_text("On an earlier assessment you gave 3.")
 

@@ -31,12 +31,14 @@ HOLD_TEXT = (
     "work/fixes/*.turns.csv",
     "work/reviewed/transcripts/*",
     "work/traced/*.traces/*",
+    "work/traced/*.calls/*",
+    "work/*/study.html",
     "work/optimized/*/optimized.yaml",
     "work/.hima-cache/calls/*",
-    "home/*/grounding/*",
+    "home/*/calls/*",
     "home/*/speech/*",
 )
-PRINT_TEXT = {"turns", "turns unlabelled", "assess", "assess embedded"}
+PRINT_TEXT = {"turns", "turns unlabelled", "assess", "assess embedded", "show", "prompts"}
 FAILING = {"assess echoed", "assess damaged", "evaluate echoed", "doctor", "inventory", "data damaged"}
 
 
@@ -60,7 +62,9 @@ def commands(sound, echoing, tiny_folder):
         "data": ["data", "../in/people.csv"],
         "data damaged": ["data", "../in/damaged.csv"],
         "inventory": ["inventory", "../in/people.csv", "questions.csv"],
-        "evaluate": ["evaluate", *people, "--split", "dev", "--out", "traced", "--save-traces"],
+        "evaluate": ["evaluate", *people, "--split", "dev", "--out", "traced", "--save-traces", "--save-calls"],
+        "show": ["show", "traced", "dev0"],
+        "prompts": ["prompts", "../in/p01.txt"],
         "evaluate echoed": ["evaluate", "../in/people.csv", *failing, "--split", "dev", "--out", "failed"],
         "compare": ["compare", "traced"],
         "calibrate": ["calibrate", *people, "--train-only", "--features", "totals", "--regressors", "ridge"],

@@ -131,7 +131,7 @@ def rtf_text(content: bytes) -> str:
         text: str = rtf_to_text(content.decode())
         # A character beyond the first 65,536 is written as two halves.
         return text.encode("utf-16", "surrogatepass").decode("utf-16").replace("\0", "")
-    except (ValueError, LookupError):
+    except (ValueError, LookupError, OverflowError):
         raise InputError("The rich text cannot be read. Save it again as .docx or .txt.") from None
 
 
