@@ -65,7 +65,7 @@ def run_benchmark(
 ) -> None:
     route_logs()
     if set(parts) != {"served"} and is_served(model):
-        raise UsageError("benchmark measures an embedded model. To check a server, run doctor.")
+        raise click.UsageError("benchmark measures an embedded model. To check a server, run doctor.")
     if "llama" in parts:
         find_llama_server()
     # Timed commands run in an empty folder.

@@ -1,6 +1,7 @@
 """`serve`, with scripts in place of nvidia-smi and vllm. This proves the command line, not that vLLM starts."""
 
 import json
+import os
 import shlex
 import subprocess
 import sys
@@ -158,6 +159,7 @@ def test_vllm_is_started_as_printed_with_the_key_in_its_environment_alone(gpus, 
     arguments, variables = json.loads(started.stdout)
     assert started.returncode == 7
     assert (variables["VLLM_API_KEY"], variables["VLLM_NO_USAGE_STATS"]) == ("secret-key", "1")
+    assert variables["PATH"].split(os.pathsep)[0] == str(Path.cwd())
     shown = serve("--print")
     assert shown.stdout.endswith(shlex.join(["vllm", *arguments]) + "\n")
     assert "secret-key" not in " ".join(arguments) + started.stderr + shown.output

@@ -141,7 +141,7 @@ def test_answers_cached_with_another_rounding_are_not_reused(limits_pairs, build
 def test_a_gpu_is_chosen_when_the_model_fits(free, device, tmp_path, monkeypatch):
     monkeypatch.setattr(torch.backends.mps, "is_available", lambda: False)
     monkeypatch.setattr(placement, "has_working_cuda", lambda: True)
-    monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda: True)
+    monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda including_emulation: not including_emulation)
     monkeypatch.setattr(torch.cuda, "mem_get_info", lambda: (free, free))
     assert choose_placement(tmp_path, "auto").device == device
 

@@ -8,6 +8,7 @@ import pytest
 import hima_dspy
 from hima_dspy.calibration.features import trace_features
 from hima_dspy.models.embedded.lm import EmbeddedLM
+from hima_dspy.models.options import ModelOptions
 from tests.support.files import write
 from tests.support.scripted import interview
 
@@ -23,7 +24,7 @@ class ScriptedReader(EmbeddedLM):
         dspy.BaseLM.__init__(self, "scripted", engine=self, cache=False)
         self.rules, self.instructions, self.asked = (*rules, (GATE, 0.9)), [], []
         self.reader, self.build, self.token_counts = self, "scripted", [1, 0]
-        self.signature = "no heads"
+        self.signature, self.options = "no heads", ModelOptions()
 
     def complete(self, request):
         raise AssertionError("an embedded model is never asked for JSON")

@@ -42,7 +42,7 @@ class MockServer(ThreadingHTTPServer):
         self.script = ScriptedEngine()
         self.respond = lambda request, text: completion(text)
         self.listing = (200, {"data": []})
-        self.requests, self.headers = [], []
+        self.requests, self.headers, self.paths = [], [], []
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
 
     def __enter__(self):
@@ -65,6 +65,7 @@ class _Handler(BaseHTTPRequestHandler):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.requests.append(request)
         self.server.headers.append(self.headers)
+        self.server.paths.append(self.path)
         # Plain chat has no scripted text, so `respond` supplies it.
         wanted = request.get("response_format", {}).get("json_schema")
         system, *messages = [message["content"] for message in request["messages"]]
