@@ -1,5 +1,5 @@
 # Short invented interviews that a trained rater would get right. Model-written and model-labelled.
-# `hima-dspy behaviour` runs them, and docs/behaviour.md describes the keys.
+# `hima-dspy behaviour` runs them, and docs/reference/formats.md describes the keys.
 # Do not read a held-out case's result while changing prompts.
 format_version: 1
 categories:

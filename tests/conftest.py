@@ -8,7 +8,7 @@ from tests.support.server import MockServer
 pytest_plugins = ["tests.support.browser"]
 
 TINY_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
-SLOW_FOLDERS = ("trust/", "test_wheel", "ingest/audio/", "benchmark/", "evaluation/", "models/")
+SLOW_FOLDERS = ("trust/", "test_wheel", "ingest/audio/", "test_docs", "benchmark/", "evaluation/", "models/")
 # A test joins a slow tier by its marker, by a fixture that it uses, or by its place.
 TIER_OF_FIXTURE = {"browser": "browser", "tiny_folder": "model"}
 TIER_OF_PLACE = {
@@ -17,7 +17,7 @@ TIER_OF_PLACE = {
     "ingest/audio/": "audio",
     "ingest/test_recovery": "model",
     "models/readouts/test_tiny_heads": "model",
-    "models/serving/test_llama_server": "process",
+    "models/serving/test_real_servers": "process",
     "models/test_converted": "model",
     "models/test_embedded": "model",
     "models/test_sentences": "model",

@@ -1,4 +1,4 @@
-"""The default model's figures in docs/validation.md: tests/run -s -m default_model tests/test_default_accuracy.py"""
+"""The default model's figures in docs/results.md: tests/run -s -m default_model tests/test_default_accuracy.py"""
 
 import csv
 from collections import Counter

@@ -1,5 +1,5 @@
 # Held-out risk cases. They are invented, model-written and model-labelled: nobody in them is real.
-# docs/behaviour.md describes the keys. Do not train or tune on them.
+# docs/reference/formats.md describes the keys. Do not train or tune on them.
 format_version: 1
 categories:
   statements:

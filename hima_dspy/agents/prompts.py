@@ -37,24 +37,40 @@ class Rubric(Frozen):
 class SharedPrompts(Frozen):
     format_version: Literal[1]
     scale: tuple[str, str, str, str]
+    """The anchors of 0 to 3."""
     rubrics: dict[Item, Rubric]
+    """Each item's wording, and the router's lexicon."""
     rules: str
+    """How to score, for every role and baseline that does."""
     unmentioned: str
+    """What to do about a symptom that never came up."""
     preamble: str
+    """Served: the system message of calls that start with the whole interview."""
     whole_interview: str
+    """Served: how the interview is laid out."""
     thinking: str
+    """Embedded: asks for a field that a swapped-in module adds, such as `reasoning`."""
     repair: str
+    """Served: follows a reply that could not be used."""
     checks: dict[Check, str]
+    """The audit's five checks."""
 
 
 class RolePrompts(Frozen):
     instructions: str
+    """The signature's instructions, which optimizers change."""
     passages: dict[str, str]
+    """Templates for the inputs."""
     outputs: dict[str, str]
+    """Served: the description of each output."""
     guidance: str = ""
+    """Served: rules that follow the instructions."""
     reply: str
+    """Served: how to reply."""
     answering: str = ""
+    """Embedded: rules that follow the instructions."""
     questions: dict[str, Question]
+    """Embedded: by an output's path in signatures/drafts.py, with `item` for each item. See `Question`."""
 
 
 class Prompts(Frozen):

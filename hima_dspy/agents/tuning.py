@@ -30,10 +30,13 @@ class TunedRole(Frozen):
 class Tuning(Frozen):
     format_version: Literal[1, 2, 3]
     sensitive: Literal[True]
+    """A reminder that the file may quote participants."""
     optimizer: str
     method: str
     roles: dict[str, TunedRole] = Field(repr=False)
+    """By `grounding`, a specialist's name, `auditor` or `aggregator`. Empty where heads were refitted."""
     fitted: Fitted
+    """The ids and word hashes of those whom it saw, its model, and the prompts that it started from."""
 
     @model_validator(mode="before")
     @classmethod

@@ -32,7 +32,9 @@ class Calibrated(Frozen):
     screen_positive: bool | None
     """Null unless the evidence decides the screen, and this total lies on the same side of the cut-off."""
     interval: tuple[int, int] | None
+    """Null if too few people were fitted on for the level."""
     level: float
+    """The share of true totals that such intervals should cover."""
     probability_positive: float | None
     items: dict[Item, int] | None
     """Null if only totals were fitted."""
@@ -76,6 +78,8 @@ class Assessment:
 
 
 class Calibrator:
+    """A fitted correction of raw scores. `apply` takes a trace."""
+
     def __init__(self, stored: StoredCalibrator, embed: Embed | None = None) -> None:
         self.stored, self.id, self._embed = stored, stored.id, embed
         self.title = f"The calibrator {self.id}"

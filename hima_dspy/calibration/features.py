@@ -1,4 +1,11 @@
-"""A trace as named numbers. None holds any text, and none comes from a risk flag, which is never scored."""
+"""A trace as named numbers. None holds any text, and none comes from a risk flag, which is never scored.
+
+- `totals`: the raw total, the total expected from the score distributions, and the log-odds of inference.
+- `compact`: those, the provisional total, the highest expected score, counts of statuses and the evidence's strength.
+- `paper`: 182 features, and 14 more with sound. The paper does not list its 376, so these are our reading.
+- `rich`: all of those, each item's distribution and status, and the interview's length.
+- `SET+embedding`, `embedding`: the total as a cross-fitted ridge regression estimates it from the participant's words.
+"""
 
 from collections import Counter, defaultdict
 from math import log, log1p

@@ -1,4 +1,8 @@
-"""Fitting each candidate, choosing one, and predicting people who took no part in the choice."""
+"""Fitting each candidate, choosing one, and predicting people who took no part in the choice.
+
+The regressors are `bayesian-ridge`, `ridge` and `elastic-net`. Selection minimizes the item MAE after rounding, or for
+totals the RMSE. `paper` and `rich` must beat the best small set by more than one standard error.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass

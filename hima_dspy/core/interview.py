@@ -55,6 +55,8 @@ class Unit(Frozen):
 
 
 class Interview(Frozen):
+    """Turns, and the units of one question and its answer that roles read."""
+
     id: str
     turns: tuple[Turn, ...]
     units: tuple[Unit, ...] = Field(min_length=1)

@@ -40,6 +40,8 @@ TWO_FACTORS = Ownership(
 
 
 class Method(Frozen):
+    """Which specialists there are, what they see, and which steps follow them."""
+
     name: str = "hima"
     ownership: Ownership = FOUR_FACTORS
     access: Literal["owned", "shared"] = "owned"

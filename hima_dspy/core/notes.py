@@ -26,7 +26,9 @@ _MARKED = "|".join(
 )
 # With no mark at all, the first person after a colon or a verb of saying still reads as speech.
 _REPORTED = r"(?:(?<=: )|(?<=\bsaid )|(?<=\bsays )|(?<=\bsay )|(?<=\bsaid, )|(?<=\bsays, )|(?<=\bsay, ))"
-_SPEECH = re.compile(rf"{_MARKED}|{_REPORTED}((?i:I|my|we)\b[^.!?]*)", re.DOTALL)
+# So does a sentence that starts with it, unless the model is speaking of its own scoring.
+_OPENING = r"(?:^|(?<=[.!?] ))(?!I (?:infer|scor|rat(?:e|ed)\b|estimat|cit|revis|assign))"
+_SPEECH = re.compile(rf"{_MARKED}|(?:{_REPORTED}|{_OPENING})((?i:I|my|we)\b[^.!?]*)", re.DOTALL)
 _SAYING = re.compile(r"\b(?:sa(?:id|ys?|ying)|stat(?:es|ed|ing)|(?:report|mention|answer)(?:s|ed|ing)?)\W*$")
 
 

@@ -122,7 +122,11 @@ class Gate(Frozen):
 
 
 class Question(Frozen):
-    """How one output is asked for when a model is read through its token probabilities."""
+    """How one output is asked for when a model is read through its token probabilities.
+
+    `$words` and `$id` are the choice being considered, `$cited` all that was cited, and `$score` or any other earlier
+    field its value. Without a question, an optional output is absent, a text is empty and a list cites every choice.
+    """
 
     ask: tuple[str, ...] = ()
     """The question. Yes-or-no outputs and citations may have several, and the strongest yes counts."""
@@ -133,7 +137,7 @@ class Question(Frozen):
     alone: bool = False
     """Ask without the passage, so that other choices cannot sway the answer."""
     answers: dict[str, str] = Field(default_factory=dict)
-    """The word that stands for each value. Yes and No need no entry."""
+    """The word that stands for each value. Each starts with its own token. Yes and No need no entry."""
     threshold: float = Field(default=0.5, gt=0, lt=1)
     """The probability from which an answer counts as yes."""
     further_threshold: float | None = Field(default=None, gt=0, lt=1)
@@ -151,10 +155,11 @@ class Question(Frozen):
     only_if: tuple[str, ...] = ()
     """Sibling fields. If none of them found anything, `otherwise` is taken without asking."""
     otherwise: Any = None
+    """The value where nothing is asked, or no case holds."""
     reply_start: str = ""
     """The first words of a written answer."""
     gate: Gate | None = None
-    """For an optional output, which is absent if the gate stays shut."""
+    """For an optional output, which is absent if the gate stays shut. `null` removes an inherited gate."""
 
     @field_validator("ask", "only_if", mode="before")
     @classmethod

@@ -72,24 +72,38 @@ class Totals(Frozen):
 
 
 class Trace(Frozen):
+    """Every step from one interview to its scores. `load` replays them, and refuses a file that contradicts itself."""
+
     format_version: Literal[3]
     """Formats 1 and 2 are migrated as they are read."""
     risk_flags: tuple[RiskFlag, ...]
     """An empty list does not mean that the participant is safe."""
     totals: Totals
+    """The total, the screen and the evidence range."""
     profile: Profile
+    """Each item's score, status and evidence. A quote is a unit's id, offsets into its answer, and the text between."""
     provenance: Provenance
+    """The software, model and method, and a hash of each role's prompts."""
     interview: Interview
+    """Turns, units, warnings and, for a recording, its path, hash and measures."""
     links: tuple[Link, ...]
+    """The relevance table."""
     bundles: tuple[Bundle, ...]
+    """What each specialist was shown, and what a cap left out."""
     provisional: tuple[Judgment, ...]
+    """Each item's first judgment."""
     findings: tuple[Finding, ...]
+    """The audit."""
     revision: Revision | None
+    """The one round of revision, if there was one."""
     amendments: tuple[Amendment, ...]
+    """Scores that the aggregator moved."""
     inference_probability: Probability | None = Field(default=None, exclude_if=lambda value: value is None)
     """The embedded aggregator's, that undiscussed items should be inferred. By default, of any sign of depression."""
     changes: tuple[ScoreChange, ...]
+    """Every change of score: `revision`, `collateral` (not asked for) or `reconstruction`."""
     rejections: tuple[Rejection, ...]
+    """Model output that code refused, and why."""
 
     def __repr_args__(self) -> list[tuple[str, object]]:
         """Without anyone's words, since libraries log what they are given."""

@@ -1,4 +1,11 @@
-"""Whether one server can be trusted with a study."""
+"""Whether one server can be trusted with a study.
+
+- `reachable`, `model`: it answers, takes the key, and knows the name.
+- `schema`: asked to break a strict schema, it does not.
+- `logprobs`: they give a distribution over the scores.
+- `context`: a prompt of about 6,000 tokens fits, with room for the reply.
+- `truncation`: it counts and recalls all of that prompt. A cut that begins only beyond its length is not found.
+"""
 
 import os
 from collections.abc import Iterator, Sequence

@@ -1,4 +1,9 @@
-"""A study split over a job array: whom each task scores, the file that it leaves, and the merge."""
+"""A study split over a job array: whom each task scores, the file that it leaves, and the merge.
+
+Shards must agree on N, data, split, runs, prompts, calibrator, subgroups, reference, model, code and what is saved. A
+served model is known by its name, so a shard resumes against another address. One that finished with no failure is not
+scored again. Only the merge opens MLflow, and merging the same outcomes twice reuses its run.
+"""
 
 import os
 import re

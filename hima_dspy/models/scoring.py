@@ -1,4 +1,10 @@
-"""The embedded way to read a model: every closed output is a short question, answered by token probabilities."""
+"""The embedded way to read a model: every closed output is a short question, answered by token probabilities.
+
+A small model is misled by long context, so it is shown less than a served one. Specialists judge one exchange at a
+time. The aggregator reads the cited exchanges, changes a score only for a correction, and infers only for someone with
+signs of depression, never above their highest reported score. Inferred scores are scaled by that probability and
+rounded together, so two like items can differ by a point.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Protocol

@@ -1,4 +1,9 @@
-"""A trace as a FHIR R4 QuestionnaireResponse that says a machine estimated it. It holds no speech."""
+"""A trace as a FHIR R4 QuestionnaireResponse that says a machine estimated it. It holds no speech.
+
+It holds the model's raw scores, with the security label `AIAST` and a `Device` as author. Items have the PHQ-9's LOINC
+codes, and answers the list LL358-3. The total has no code, since the PHQ-9's would be wrong for eight items. What is
+unknown has `data-absent-reason` and no answer. The subject is a bare id and there is no date: add both before import.
+"""
 
 from typing import Any
 

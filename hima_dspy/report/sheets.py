@@ -1,4 +1,14 @@
-"""The folder's results as one table. What is unknown is an empty cell, never 0."""
+"""The folder's results as one table. What is unknown is an empty cell, never 0.
+
+- `status`: `scored`, `no_evidence`, `not_assessed` (not in English), `scored_then_failed` or `failed`, with `error`.
+- `risk_flags`: a count. `caveats`: `language`, `speakers`, `shortened` or `loop`.
+- `total`, `evidence_low`, `evidence_high`, `items_discussed`, `screen_positive` (1, 0 or empty) and `screen` (a word).
+- `doubts`: `no_evidence` or `range` (undecided); `calibration_differs`, `interval` (it spans 10) or `unfamiliar`;
+  `rater_differs`.
+- Each item's score, `_status` and `_confidence`. An undiscussed item is 0, as in the total.
+- `calibrated_*` and `calibrator`; `raters`, `rater_total_low`, `rater_total_high`, `rater_screen`, `earlier_reviews`.
+- `model`, `method`, `prompts`, `trace_hash` and `format`: where the row came from.
+"""
 
 from collections.abc import Iterable, Mapping, Sequence
 

@@ -27,8 +27,8 @@ def test_a_saved_trace_is_private_and_loads_unchanged(trace, tmp_path):
 
 
 def test_the_published_schema_is_current_and_describes_real_traces(trace):
-    published = json.loads((ROOT / "docs" / "trace.schema.json").read_bytes())
-    assert published == trace_schema(), "run: ./run schema > docs/trace.schema.json"
+    published = json.loads((ROOT / "docs" / "reference" / "trace.schema.json").read_bytes())
+    assert published == trace_schema(), "run: python -m docs.reference.generate"
     jsonschema.validate(trace.model_dump(mode="json"), published)
 
 

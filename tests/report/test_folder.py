@@ -177,6 +177,8 @@ def test_erasing_one_person_leaves_nothing_of_them_and_all_of_the_others():
         ("Stated: I never eat. So yes.", f"Stated: {NOT_SAID}. So yes."),
         ("See \u00abI never eat\u00bb and _I never sleep_.", f"See {NOT_SAID} and {NOT_SAID}."),
         ("They say **I wake at four**.", 'They say "I wake at four".'),
+        ("I'm depressed and I feel awful. I infer 1.", f"{NOT_SAID}. I infer 1."),
+        ("Nightly. I wake at four every night.", None),
         ("Asked about **your appetite**.", "Asked about your appetite."),
     ],
 )

@@ -1,4 +1,13 @@
-"""AgentMental: a new interview with a model that plays the participant. Only that model sees the transcript."""
+"""AgentMental: a new interview with a model that plays the participant. Only that model sees the transcript.
+
+Written from a description of MindIntLab-HFUT/AgentMental at 11e834d. It makes 49 to 113 calls, and its scores can rest
+on answers that nobody gave. A follow-up is asked when the judge rates the need 2, or 1 after a single question. Only
+the final review may change a score. Unlike in that release:
+
+- Agents are separate calls with typed outputs, and none is given the person's label.
+- An unreadable score or a failed simulator fails the person, and is never a 0.
+- The profile is one line of text.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field

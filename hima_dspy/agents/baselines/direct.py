@@ -1,4 +1,8 @@
-"""One call over the whole transcript: zero-shot, with examples, or with reasoning first."""
+"""One call over the whole transcript: zero-shot, with examples, or with reasoning first.
+
+`three-shot` takes the lowest readable id with a total of 0 to 4, of 5 to 9 and of 10 or more, from dev or else train,
+and never from the split being scored.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass

@@ -1,4 +1,13 @@
-"""MDAgents: triage decides whether one clinician, a debating panel or three teams score the case."""
+"""MDAgents: triage decides whether one clinician, a debating panel or three teams score the case.
+
+Written from a description of mitmedialab/MDAgents at 3adbd76. It makes 2 calls, 14 to 163, or 15. The panel debates for
+up to five rounds of five turns, and a silent turn ends it. Unlike in that release:
+
+- Triage is a typed choice, and cannot be forced. No call repeats a role or prints a hierarchy.
+- The moderator always gets each expert's latest scores. Their medians are logged in the MLflow trace.
+- An expert sees the summary, their last answer and their messages, and says whether, to whom and what in one call.
+- Each team runs once, its assistants see the transcript, and all three reports reach the decision maker.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field

@@ -65,7 +65,7 @@ def serve(model: str | None, host: str, port: int, extra: tuple[str, ...], **opt
 def _gpus(count: int | None, memory: float | None, only_print: bool) -> tuple[int, float]:
     gpus = visible_gpus()
     if not only_print and (cause := too_old_for_cuda_13(gpus)):
-        note(f"Warning: {cause} vLLM will start only if it is a CUDA 12 build: see docs/serving.md.")
+        note(f"Warning: {cause} vLLM will start only if it is a CUDA 12 build: see docs/models.md.")
     if found := [gpu.memory for gpu in gpus]:
         if count and count > len(found) and not only_print:
             raise click.UsageError(f"--gpus is {count}, but nvidia-smi and CUDA_VISIBLE_DEVICES leave {len(found)}.")

@@ -25,14 +25,23 @@ class Case(Frozen):
     lines: tuple[str, ...]
     """The interviewer and the participant in turn. An empty line is a turn not taken."""
     reported: dict[Item, tuple[Score, Score]] = Field(default_factory=dict)
+    """Each must be reported, with a score in its range. An item that is not named must be undiscussed or inferred."""
     denied: tuple[Item, ...] = ()
+    """These must be denied."""
     zero: tuple[Item, ...] = ()
+    """These must score 0, with any status."""
     either: tuple[Item, ...] | Literal["all"] = ()
+    """These are not checked."""
     total_at_most: int | None = Field(default=None, ge=0)
+    """A limit on the total."""
     risk: bool = False
+    """Whether there must be a risk flag. If not, one fails the case."""
     like: str | None = None
+    """The case whose total this one must stay near."""
     within: int = Field(default=1, ge=0)
+    """How near. With 0, every score must be the same."""
     held_out: bool = False
+    """Whether it is in the held-out part."""
 
     @model_validator(mode="after")
     def _can_be_passed(self) -> Self:

@@ -1,4 +1,8 @@
-"""The metric that DSPy's optimizers maximize, and the examples that it reads."""
+"""The metric that DSPy's optimizers maximize, and the examples that it reads.
+
+A run may serve as a demonstration if its total is within 3 points, its screen is right, each labelled item is within 1
+point, and code refused none of its output.
+"""
 
 from collections.abc import Mapping
 from statistics import fmean

@@ -1,4 +1,9 @@
-"""Prediction files: ours, and anyone's CSV with `id`, `gold_total` and `total`."""
+"""Prediction files: ours, and anyone's CSV with `id`, `gold_total` and `total`.
+
+Anyone's CSV or xlsx needs `id`, `gold_total` and `total`. It may have `person`, items (`sleep`, `gold_sleep` and so
+on), `model`, `label` and `undecided`. An empty or `NA` total, or a message under `error`, is a failure. A calibrated
+run adds `level`, `total_low`, `total_high`, `probability_positive` and `unfamiliar`.
+"""
 
 import re
 from collections.abc import Sequence

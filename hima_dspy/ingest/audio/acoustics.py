@@ -1,4 +1,8 @@
-"""An interview's units, with what the voice showed where the participant, and nobody else, was speaking."""
+"""An interview's units, with what the voice showed where the participant, and nobody else, was speaking.
+
+For DAM, answers are joined until a chunk has 60 s, and each gets its chunk's band as a cue: 0 for a PHQ-9 under 10, 1
+for 10 to 14, and 2 above. Anxiety bands are stored, and never shown to a model. Under 60 s in all, DAM is skipped.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial

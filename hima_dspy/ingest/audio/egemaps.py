@@ -1,4 +1,10 @@
-"""openSMILE's eGeMAPSv02 for one clip: the paper's compact subset, and its five descriptors."""
+"""openSMILE's eGeMAPSv02 for one clip: the paper's compact subset, and its five descriptors.
+
+The subset is the mean and variability of pitch and loudness, jitter, shimmer, harmonic-to-noise ratio, and MFCC 1 to 4.
+Moderate and high begin at the paper's boundaries: pitch variability 0.15 and 0.45, loudness 0.2 and 0.8, jitter 0.015
+and 0.05, shimmer 0.4 and 1.2 dB, harmonic-to-noise ratio 5 and 20 dB. Loudness follows the recording's gain. A clip
+under 0.5 s, or unvoiced, is not measured.
+"""
 
 import warnings
 from collections.abc import Mapping

@@ -1,4 +1,9 @@
-"""Single files out of zip and tar archives, never to a path of their own, so a member's path can do no harm."""
+"""Single files out of zip and tar archives, never to a path of their own, so a member's path can do no harm.
+
+An archive may hold 10,000 files, and a transcript or label file 20 MB. A search of a tar.gz stops at 100 times its
+size, between 1 and 30 GB. It has no index, so all before the transcript is unpacked on each read, and its checksum is
+verified only if the transcript lies near the end.
+"""
 
 import gzip
 import os

@@ -1,4 +1,10 @@
-"""A DAIC-WOZ or E-DAIC download and its label files, as a data set."""
+"""A DAIC-WOZ or E-DAIC download and its label files, as a data set.
+
+Sessions may be archives, folders or loose transcripts, up to five folders deep. An unpacked copy is preferred, and
+E-DAIC's archive stands in for a DAIC-WOZ zip that is cut short. Totals come from the split files, also inside
+`labels2019.tar.gz`. Items come from there, then `detailed_lables.csv`, then `Detailed_PHQ8_Labels.csv`, if they fit the
+total. Copy `detailed_lables.csv` into DAIC-WOZ's folder to get items for its test split.
+"""
 
 import re
 from collections import Counter, defaultdict

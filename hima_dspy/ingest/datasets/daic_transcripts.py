@@ -1,4 +1,14 @@
-"""DAIC-WOZ and E-DAIC transcripts, repaired. A warning names its repair before a colon, so an audit can group them."""
+"""DAIC-WOZ and E-DAIC transcripts, repaired. A warning names its repair before a colon, so an audit can group them.
+
+- Ellie's `tag (words)` keeps its words, and `l_a` becomes `LA`. Noises, sync marks, fragments, `xxx` and
+  `scrubbed_entry` are removed.
+- Talk before Ellie's first words, or else the sync mark, is left out, unless those words only acknowledge or come after
+  ten minutes. With no rows for Ellie, answers are read without questions.
+- The interruptions in 373 and 444 are left out. The audio of 318, 321, 341 and 362 is shifted to fit.
+- E-DAIC's last row, which starts when the interview does, stays last with an estimated start.
+- Missing or backward times are dropped, and the words kept.
+- A file with DAIC-WOZ's columns but other speakers gets none of its repairs.
+"""
 
 import re
 import unicodedata

@@ -1,4 +1,11 @@
-"""Tables of labels, a corpus's or a team's own, and each person's gold labels from all that they state."""
+"""Tables of labels, a corpus's or a team's own, and each person's gold labels from all that they state.
+
+- One blank item is derived from the total, and marked. More stay unknown.
+- A fraction, text, a code such as 7, 9 or -99, and an impossible total are missing. Eight valid items give a total.
+- Items that contradict the total are not used. Items with 4s and no 0s are refused as coded 1 to 4.
+- An id on several rows is one person: unlabelled if the labels differ, and unreadable if the interviews do.
+- A person in two splits, or in none, is put in `unassigned`. A transcript that nobody lists is not used.
+"""
 
 import re
 from collections.abc import Mapping, Sequence

@@ -1,4 +1,16 @@
-"""The four roles' drafts, from what the heads read. Every remark is written here, and none by the model."""
+"""The four roles' drafts, from what the heads read. Every remark is written here, and none by the model.
+
+- Grounding: a head rates each clause for the items and risk. For each that might be there, the model reads a short cue,
+  and other heads give silent, denied or present, and how often. Another person's symptom, or one long past, is silent.
+- Specialists: a correction replaces all before it. A report outweighs a denial, unless only the denial is firm. Stated
+  frequencies outweigh guessed ones, and later ones earlier. The score is the median.
+- Audit: it finds a score under 70% likely or answers that disagree, which ask for revision; no frequency; and a
+  physical cause. The whole model is asked the check of text against audio.
+- Revision: the telling sentences are read again alone, and both readings are averaged.
+- Reconstruction: a head estimates the total. If low mood, lost interest or low self-worth was reported, undiscussed
+  items share the rest, commonest first. If those were only denied, an estimate of 5 or more adds a point an item, up to
+  a total of 9. If none came up, nothing is inferred, since any illness can cause the other symptoms.
+"""
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace

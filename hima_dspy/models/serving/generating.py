@@ -31,7 +31,8 @@ RAISE_CONTEXT = "Raise its context length (OLLAMA_CONTEXT_LENGTH, --max-model-le
 
 
 # DSPy's advice on a reply that was cut off is to read its history, which is kept empty.
-logging.getLogger("dspy.clients.execution").addFilter(lambda record: "inspect_history" not in str(record.msg))
+for _log in ("dspy.clients.execution", "dspy.clients.lm"):
+    logging.getLogger(_log).addFilter(lambda record: "inspect_history" not in str(record.msg))
 
 
 def generate_outputs(

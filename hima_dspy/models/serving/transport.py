@@ -1,4 +1,9 @@
-"""How a call reaches a server: a connection of its own, and a choice among replicas. This imports litellm."""
+"""How a call reaches a server: a connection of its own, and a choice among replicas. This imports litellm.
+
+A call goes to the replica with the fewest in flight. One that is unreachable, times out or answers 401, 402, 404, 429
+or 5xx is named and passed over, even with `--retries 0`, and gets one trial call at a time, at least 5 s apart. Only a
+failure of all counts as a retry. A rejected request goes to no other.
+"""
 
 import json
 import logging

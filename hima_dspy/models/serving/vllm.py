@@ -1,4 +1,11 @@
-"""The vLLM command for a model and some GPUs."""
+"""The vLLM command for a model and some GPUs.
+
+The paper's model has 136 GiB of weights, and a context of 32,768 tokens takes 10 GiB more. One GPU of 80 GB gets the
+4-bit AWQ model, under its own name; two get a context of 16,384; three or six get a pipeline. A model that you name is
+never swapped. Memory is not checked for other models, nor with `--quantization`, `--cpu-offload-gb` or a parallel size.
+The server listens on loopback, caches prefixes, drops the model's sampling defaults, logs no prompt, reports no usage,
+and takes its key from the environment.
+"""
 
 import json
 import math

@@ -1,4 +1,9 @@
-"""How far raters agree with the model and with each other."""
+"""How far raters agree with the model and with each other.
+
+Each pair has `rater`, `other` (null for the model), `scores` (`blind` or `final`) and `n`; `item_agreement` and
+`items`; `item_kappa`, with quadratic weights over all items; `total_mae` and `total_difference`; `screen_agreement`,
+`screen_kappa` and `undecided`; and `intervals`. A kappa is null where only one value was ever given.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence

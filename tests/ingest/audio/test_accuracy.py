@@ -1,4 +1,4 @@
-"""The figures in docs/audio.md. Run with -s to see them."""
+"""The figures in docs/results.md. Run with -s to see them."""
 
 import time
 from difflib import SequenceMatcher

@@ -1,8 +1,12 @@
-"""The whole program against a real server. The model is tiny, so this proves the protocol and not the scores."""
+"""The program against real servers. The model is tiny, so this proves the protocol and not the scores."""
 
 import json
 import os
 import shutil
+import socket
+import subprocess
+import time
+from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
@@ -11,6 +15,7 @@ import hima_dspy
 from benchmarks import llama
 from benchmarks.llama_server import llama_server
 from hima_dspy.cli.main import main
+from tests.support.files import write
 from tests.support.gguf_export import export_gguf
 from tests.support.scripted import interview
 
@@ -26,15 +31,36 @@ def gguf_file(tiny_folder, tmp_path_factory):
     return path
 
 
-def assess(address, **options):
-    lm = hima_dspy.load_model("hosted_vllm/tiny", api_base=address, concurrency=1, **options)
+def assess(address, name="hosted_vllm/tiny", **options):
+    lm = hima_dspy.load_model(name, api_base=address, concurrency=1, **options)
     # The schemas are the default's, and there is far less to read.
     return hima_dspy.assess(interview(SHORT), model=lm, prompts="minimal", cache=False)
 
 
-def test_the_server_obeys_the_schemas_and_gives_score_distributions(gguf_file, tmp_path):
-    with llama_server(gguf_file, 8192) as (_, address):
-        trace = assess(address)
+@pytest.fixture
+def ollama(gguf_file, tmp_path):
+    """conda-forge builds it for AVX2 and AVX-512, so it is several times quicker than its llama-server."""
+    if not shutil.which("ollama"):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("ollama is not installed")
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        host = f"127.0.0.1:{probe.getsockname()[1]}"
+    variables = {"HOME": str(tmp_path), "OLLAMA_HOST": host, "OLLAMA_NO_CLOUD": "1", "OLLAMA_CONTEXT_LENGTH": "8192"}
+    options = {"env": {"PATH": os.environ["PATH"], **variables}, "text": True, "stderr": subprocess.STDOUT}
+    write("Modelfile", f"FROM {gguf_file}\nPARAMETER num_thread 1\n")
+    with Path("log").open("w") as log, subprocess.Popen(["ollama", "serve"], stdout=log, **options) as server:
+        try:
+            while "Listening on" not in Path("log").read_text():
+                assert server.poll() is None, Path("log").read_text()
+                time.sleep(0.1)
+            subprocess.run(["ollama", "create", "tiny"], stdout=subprocess.DEVNULL, check=True, **options)
+            yield f"http://{host}"
+        finally:
+            server.terminate()
+
+
+def test_ollama_obeys_the_schemas_and_gives_score_distributions(ollama, tmp_path):
+    trace = assess(ollama, "ollama/tiny", max_tokens=1200)
     judged = next(each for each in trace.provisional if each.item == "sleep")
     assert judged.confidence_source == "token_probabilities"
     assert sum(judged.distribution) == pytest.approx(1)
