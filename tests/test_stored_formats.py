@@ -6,6 +6,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+import yaml
 
 from hima_dspy import Trace, TraceError, UsageError, compare, load_calibrator, read_interview
 from hima_dspy.evaluation.results.predictions import predictions_csv, read_predictions
@@ -18,8 +19,10 @@ from hima_dspy.ingest.sources import Source
 from hima_dspy.report.folder import Folder
 from hima_dspy.running.cache import CallCache
 from tests.support.files import ROOT
+from tests.support.scripted import ScriptedEngine
 
 FORMAT_1 = ROOT / "tests" / "fixtures" / "format-1"
+RELEASE = ROOT / "tests" / "fixtures" / "release-6599c74"
 FORMAT_2 = ROOT / "tests" / "fixtures" / "format-2"
 
 
@@ -118,3 +121,29 @@ def test_a_later_or_damaged_calibrator_is_refused(old, new, message):
     Path("edited.json").write_text((FORMAT_1 / "invented.calibrator.json").read_text().replace(old, new, 1))
     with pytest.raises(UsageError, match=message):
         load_calibrator("edited.json")
+
+
+def test_a_released_calibrator_applies_to_its_own_prompts_and_names_the_refit_for_others():
+    calibrator = load_calibrator(RELEASE / "site.calibrator.json")
+    result = calibrator.apply(Trace.load(RELEASE / "p01.trace.json"))
+    assert (result.total, result.interval, round(result.probability_positive, 4)) == (13, (11, 14), 0.7928)
+    model = ScriptedEngine()
+    with pytest.raises(UsageError, match="hima-dspy calibrate DATASET --method hima --model scripted"):
+        model.assess(calibrator=calibrator)
+    assert model.calls == []
+
+
+def test_a_released_copy_of_the_default_prompts_runs_with_its_own_words():
+    model = ScriptedEngine()
+    assert model.assess(prompts=RELEASE / "mine").total == 5
+    for role in ("grounding", "specialist", "auditor", "aggregator"):
+        opening = yaml.safe_load((RELEASE / "mine" / f"{role}.yaml").read_bytes())["instructions"][:60]
+        assert all(opening in call.system + call.prompt for call in model.calls_to(role))
+    assert "wake at four" in next(call.prompt for call in model.calls_to("specialist") if call.asks_for("sleep"))
+
+
+def test_a_released_optimized_variant_still_shows_every_demonstration():
+    model = ScriptedEngine()
+    assert model.assess(prompts=RELEASE / "optimized").total == 5
+    shown = {call.role for call in model.calls if "zebracorn train" in call.messages[0] and len(call.messages) == 3}
+    assert shown == {"grounding", "specialist", "auditor", "aggregator"}
