@@ -48,7 +48,9 @@ def test_links_and_commands_exist(page):
         if anchor:
             headings = re.findall(r"(?m)^#+ (.*)", target.read_text())
             assert anchor in [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings], path
-    for name, rest in re.findall(r"(?m)(?:^|`)(?:\./run|hima-dspy) ([a-z]+)([^`#\n]*)", page.read_text()):
+    # The changelog also names what has gone.
+    text = "" if page.name == "CHANGELOG.md" else page.read_text()
+    for name, rest in re.findall(r"(?m)(?:^|`)(?:\./run|hima-dspy) ([a-z]+)([^`#\n]*)", text):
         known = {flag for option in main.commands[name].params for flag in option.opts}
         assert set(re.findall(r"--[a-z-]+", rest)) <= known, name
 

@@ -58,7 +58,7 @@ _RULES = {
 def commands() -> Iterator[str]:
     yield "# Commands"
     for name, command in sorted(main.commands.items()):
-        context = click.Context(command, info_name=f"hima-dspy {name}", terminal_width=116, max_content_width=116)
+        context = click.Context(command, info_name=f"hima-dspy {name}", terminal_width=116, **main.context_settings)
         yield f"## {name}\n\n```text\n{command.get_help(context)}\n```"
 
 

@@ -22,6 +22,7 @@ def values(figures):
     return {figure.name: figure.value for figure in figures}
 
 
+@pytest.mark.default_model
 def test_speed_with_a_tiny_model(tiny_folder, tmp_path, monkeypatch):
     monkeypatch.setattr("benchmarks.speed.REPEATS", 1)
     (tmp_path / "p01.txt").write_text(SLEEP)

@@ -36,6 +36,7 @@ def stored(folder):
     return b"".join(file.read_bytes() for file in Path(folder).rglob("*") if file.is_file())
 
 
+@pytest.mark.plots
 def test_a_study_is_logged_whole_and_without_anyones_words(people):
     def specialist(call, reply):
         if "zebracorndev1" in call.prompt:

@@ -101,8 +101,10 @@ def optimize(  # type: ignore[misc]  # Its seed is the search's, and not the mod
     seen = tuple(dict.fromkeys([*(earlier.people if earlier else ()), *train.seen]))
     if dev:
         check_apart(seen, read(DEV, limit=dev_limit))
+    # A copy of the default prompts would pass for changed ones in a later release.
+    own_files = {} if planned.prompts.source == defaults.PROMPTS else planned.prompts.files
     shared: dict[str, Any] = {
-        "base_files": {name: text for name, text in planned.prompts.files.items() if name in TEMPLATE_FILES},
+        "base_files": {name: text for name, text in own_files.items() if name in TEMPLATE_FILES},
         "person_of": same_people(train.seen, data),
         "seen": seen,
         "dataset": {**train.dataset, "people": len(examples), "unreadable": len(train.subjects) - len(examples)},

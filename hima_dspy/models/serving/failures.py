@@ -13,6 +13,8 @@ _UNREACHABLE = re.compile(
     r"connection (?:error|refused|reset)|cannot connect|disconnected|name or service", re.IGNORECASE
 )
 
+_NOT_THERE = re.compile(r"connection refused|actively refused|cannot connect|name or service", re.IGNORECASE)
+
 # litellm raises this before any request, with the status 500.
 _NO_KEY = re.compile(r"missing credentials|api_key client option must be set", re.IGNORECASE)
 
@@ -43,9 +45,10 @@ def as_failure(error: exceptions.LMError) -> ModelError:
     message = explain_failure(error)
     if is_overflow(error):
         return ModelError(message)
-    if is_unreachable(error) or isinstance(error, _OF_ANY_REQUEST) or _NO_KEY.search(str(error)):
+    if _NOT_THERE.search(str(error)) or isinstance(error, _OF_ANY_REQUEST) or _NO_KEY.search(str(error)):
         return OutageError(message)
-    return ServerError(message) if isinstance(error, _OF_THE_SERVER) else ModelError(message)
+    # One person's call may be what drops the connection, and must not block the others for good.
+    return ServerError(message) if is_unreachable(error) or isinstance(error, _OF_THE_SERVER) else ModelError(message)
 
 
 def explain_failure(error: exceptions.LMError) -> str:
