@@ -10,10 +10,10 @@ from rich.table import Table
 from benchmarks.agreement import measure_accuracy, measure_agreement
 from benchmarks.figures import Figure
 from benchmarks.length import measure_length
-from benchmarks.llama import measure_llama
-from benchmarks.llama_server import find_llama_server
+from benchmarks.llama import find_llama_server, measure_llama
 from benchmarks.machine import describe_machine
 from benchmarks.processes import in_own_process
+from benchmarks.scale import measure_scale
 from benchmarks.served import measure_served
 from benchmarks.speed import measure_speed
 from hima_dspy import defaults
@@ -25,7 +25,7 @@ from hima_dspy.ingest.sources import find_sources
 from hima_dspy.models.loading import is_served
 from hima_dspy.reading import demo_interview, read_interview
 
-PARTS = ("speed", "length", "agreement", "served", "llama", "accuracy")
+PARTS = ("speed", "length", "agreement", "served", "scale", "llama", "accuracy")
 _EXISTING = click.Path(exists=True, path_type=Path, resolve_path=True)
 
 
@@ -64,7 +64,7 @@ def run_benchmark(
     json: bool,
 ) -> None:
     route_logs()
-    if set(parts) != {"served"} and is_served(model):
+    if set(parts) - {"served", "scale"} and is_served(model):
         raise click.UsageError("benchmark measures an embedded model. To check a server, run doctor.")
     if "llama" in parts:
         find_llama_server()
@@ -76,6 +76,7 @@ def run_benchmark(
         "length": lambda: in_own_process(measure_length, model),
         "agreement": lambda: measure_agreement(model, interviews),
         "served": measure_served,
+        "scale": measure_scale,
     }
     if gguf:
         measures["llama"] = lambda: measure_llama(model, gguf)

@@ -6,6 +6,8 @@ import os
 import subprocess
 import sys
 import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -63,30 +65,33 @@ def _reuse(name: str, lengths: range, tally: Tally) -> Figure:
     return Figure(name, label, tally.reusable_tokens / tally.prompt_tokens, "%", at_least=MIN_REUSABLE_SHARE)
 
 
-def _run(interviews: int, lengths: range, latency: float, concurrency: int) -> tuple[float, Tally, Usage]:
+@contextmanager
+def mock_server(latency: float) -> Iterator[tuple[str, Callable[[], Tally]]]:
+    """Its address, and a function that stops it and gives what it counted."""
     serve = _command("mock_server", latency, SLOTS)
-    with (
-        TemporaryDirectory() as folder,
-        subprocess.Popen(serve, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, cwd=_CHECKOUT) as server,
-    ):
+    with subprocess.Popen(serve, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, cwd=_CHECKOUT) as server:
         assert server.stdout
         if not (address := server.stdout.readline().strip()):
             raise HimaError("The mock server did not start. Check that this machine lets it listen on 127.0.0.1.")
+        yield address, lambda: Tally(**json.loads(server.communicate()[0]))
+
+
+def _run(interviews: int, lengths: range, latency: float, concurrency: int) -> tuple[float, Tally, Usage]:
+    with TemporaryDirectory() as folder, mock_server(latency) as (address, stop):
         write_dataset(dataset := Path(folder, "invented.csv"), interviews, lengths)
         started = time.monotonic()
-        client = subprocess.run(
-            _command("served_client", dataset, address, concurrency), stdout=subprocess.PIPE, text=True, cwd=_CHECKOUT
-        )
+        command = _command("served_client", dataset, address, concurrency)
+        client = subprocess.run(command, stdout=subprocess.PIPE, text=True, cwd=_CHECKOUT)
         wall = time.monotonic() - started
-        counted, _ = server.communicate()
-    if client.returncode or server.returncode:
-        raise HimaError("The served benchmark stopped before its end. The cause is printed above.")
+        if client.returncode:
+            raise HimaError("The served benchmark stopped before its end. The cause is printed above.")
+        tally = stop()
     usage = Usage(**json.loads(client.stdout.splitlines()[-1]))
     if usage.failures:
         raise HimaError(
             f"{len(usage.failures)} of {interviews} interviews failed, so the times mean nothing. {usage.failures[0]}"
         )
-    return wall, Tally(**json.loads(counted)), usage
+    return wall, tally, usage
 
 
 def _command(module: str, *arguments: object) -> list[str]:

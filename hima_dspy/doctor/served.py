@@ -19,7 +19,7 @@ from hima_dspy.api import load_model
 from hima_dspy.core.errors import InvalidOutputError, ModelError
 from hima_dspy.core.seam import Passage
 from hima_dspy.doctor.results import Result, completed, failed, passed, warned
-from hima_dspy.models.serving.addresses import Listing, addresses_of, fetch_listing, shown, stated_context
+from hima_dspy.models.serving.addresses import Listing, addresses_of, fetch_listing, offer_of, shown
 from hima_dspy.models.serving.failures import explain_failure, is_overflow, is_unreachable
 from hima_dspy.models.serving.generating import (
     RAISE_CONTEXT,
@@ -67,7 +67,7 @@ def _checks(lm: Any, listing: Listing) -> Iterator[Result]:
         yield passed("model", f"It {'lists' if listing else 'accepts'} {name}.")
     yield _schema(response)
     yield _logprobs(lm)
-    yield from check_context(lm, stated_context(listing, name))
+    yield from check_context(lm, offer_of(listing, name).context)
 
 
 def _first_failure(error: LMError, name: str, listing: Listing) -> Iterator[Result]:

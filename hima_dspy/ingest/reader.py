@@ -1,6 +1,7 @@
 """Files to an interview."""
 
 import os
+import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
@@ -114,7 +115,8 @@ def _with_known_speakers(utterances: Sequence[Utterance], warnings: list[str]) -
     is_pair = len({said.speaker.casefold() for said in utterances} - _NO_NAME) == 1
     for number, said in enumerate(utterances, 1):
         if said.speaker.casefold() not in _NO_NAME or (is_pair and said.speaker):
-            said = replace(said, speaker=spellings.setdefault(said.speaker.casefold(), said.speaker))
+            name = unicodedata.normalize("NFKC", said.speaker)
+            said = replace(said, speaker=spellings.setdefault(name.casefold(), name))
         elif named and not said.speaker:
             said = replace(said, speaker=named[-1].speaker, role=named[-1].role)
             continued += [number] if said.text else []

@@ -66,7 +66,7 @@ class HimaAdapter(dspy.Adapter):  # type: ignore[misc]
         """None for the embedded model, which never reads a whole interview with the harness's instructions."""
         if isinstance(lm, EmbeddedLM):
             return None
-        stated = (lm.options.context_tokens or lm.engine.context_tokens) if isinstance(lm, ServedLM) else None
+        stated = lm.context_tokens if isinstance(lm, ServedLM) else None
         return stated or ASSUMED_CONTEXT
 
     def restore(self, saved_model: Mapping[str, Any]) -> Any:

@@ -224,3 +224,8 @@ def test_redcaps_first_column_is_the_id_and_a_repeating_instrument_joins_its_eve
 def test_the_zero_of_a_sas_transport_file_is_zero():
     header, zero = ("id", *(f"DPQ0{n}0" for n in range(1, 9)), "text"), 5.397605346934028e-79
     assert counts(header, ("a", *[zero] * 8, "I get by."), ("b", zero, *[2.0] * 7, "I am low.")) == [2, 2, 2, 1]
+
+
+def test_a_name_in_full_width_letters_is_the_same_speaker():
+    turns = [("\uff2b\uff49\uff54 Lowe", *TURNS[0][1:]), *TURNS[1:]]
+    assert exchanges(read_interview(write("a.json", segments(turns)))) == EXCHANGES

@@ -4,7 +4,7 @@ import ipaddress
 import logging
 import os
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 import httpx
@@ -24,8 +24,17 @@ _OLLAMA = "http://127.0.0.1:11434"
 # A list needs no work from the model.
 _LISTING_SECONDS = 10
 
-# By name, the context length where the server states it.
-Listing = dict[str, int | None]
+
+class Offer(NamedTuple):
+    """What a server says of one of its models."""
+
+    context: int | None = None
+    weights: tuple[object, ...] = ()
+    """Whatever tells other weights under the same name apart."""
+    is_ollama: bool = False
+
+
+Listing = dict[str, Offer]
 
 
 def shown(address: str) -> str:
@@ -91,17 +100,20 @@ def fetch_listing(address: str, api_key: str | None, timeout: float) -> Listing:
     headers = {"Authorization": f"Bearer {api_key}"} if api_key else {}
     try:
         response = httpx.get(f"{address.rstrip('/')}/models", headers=headers, timeout=min(timeout, _LISTING_SECONDS))
-        return {str(model["id"]): _context_length(model) for model in response.json()["data"]}
+        return {str(model["id"]): _offer(model) for model in response.json()["data"]}
     except (httpx.HTTPError, httpx.InvalidURL, ValueError, LookupError, TypeError, AttributeError):
         return {}
 
 
-def _context_length(model: dict[str, Any]) -> int | None:
-    """As vLLM gives it, or as llama-server does."""
-    stated = model.get("max_model_len") or (model.get("meta") or {}).get("n_ctx")
-    return stated if isinstance(stated, int) else None
+def _offer(model: dict[str, Any]) -> Offer:
+    """As vLLM, llama-server and Ollama list them. Only Ollama's `created` is that of the weights."""
+    meta, is_ollama = model.get("meta") or {}, model.get("owned_by") == "library"
+    context = model.get("max_model_len") or meta.get("n_ctx")
+    weights = (model.get("root"), meta.get("size"), meta.get("n_params"), is_ollama and model.get("created"))
+    return Offer(context if isinstance(context, int) else None, (model["id"], *weights) * any(weights), is_ollama)
 
 
-def stated_context(listing: Listing, name: str) -> int | None:
+def offer_of(listing: Listing, name: str) -> Offer:
     """A server of one model may answer to any name."""
-    return listing.get(name) or (next(iter(listing.values())) if len(listing) == 1 else None)
+    only = next(iter(listing.values())) if len(listing) == 1 else Offer()
+    return listing.get(name) or listing.get(f"{name}:latest") or only

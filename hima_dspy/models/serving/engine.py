@@ -21,11 +21,12 @@ from hima_dspy.models.loaded import LoadedLM
 from hima_dspy.models.options import ModelOptions
 from hima_dspy.models.serving.addresses import (
     Listing,
+    Offer,
     addresses_of,
     fetch_listing,
     guard_destinations,
     is_own_server,
-    stated_context,
+    offer_of,
 )
 from hima_dspy.models.serving.generating import send
 
@@ -33,6 +34,8 @@ logger = logging.getLogger(__name__)
 
 # 20 is the most that vLLM and OpenAI return. Azure allows 5, and Gemini may allow none.
 TOP_LOGPROBS = (20, 5, 0)
+# Ollama does not state its context, and silently cuts prompts to it. This is its default on most machines.
+OLLAMA_CONTEXT = 4096
 # Without a price, litellm spends milliseconds of each call on looking for one.
 _FREE = dict.fromkeys(
     ("input_cost_per_token", "output_cost_per_token", "cache_read_input_token_cost", "cache_creation_input_token_cost"),
@@ -75,7 +78,6 @@ class ServedEngine:
         self._connections = Connections() if self._is_own else None
         self._timeout, self._top_logprobs = options.timeout, TOP_LOGPROBS[0]
         self.concurrency = options.concurrency
-        self.build = served_build(addresses)
 
     def complete(self, request: Any) -> Any:
         call = {**self._translator._arguments(request), "model": self.route, **self._thinking}
@@ -91,15 +93,24 @@ class ServedEngine:
     def listings(self) -> list[Listing]:
         return [fetch_listing(each, self._key, self._timeout) for each in self._addresses if self._is_own]
 
+    @property
+    def _offers(self) -> list[Offer]:
+        return [offer_of(each, self._name_on_server) for each in self.listings]
+
+    @cached_property
+    def build(self) -> str:
+        """Cached calls must not outlive a change of weights under one name and address."""
+        weights = {repr(each.weights) for each in self._offers if each.weights}
+        return served_build([*self._addresses, *weights])
+
     @cached_property
     def context_tokens(self) -> int | None:
         """As the server, or litellm's table of providers' models, states it."""
         import litellm
 
         if self._is_own:
-            return min(
-                filter(None, (stated_context(each, self._name_on_server) for each in self.listings)), default=None
-            )
+            stated = (each.context or OLLAMA_CONTEXT * each.is_ollama for each in self._offers)
+            return min(filter(None, stated), default=None)
         known = litellm.model_cost.get(self.route) or litellm.model_cost.get(self._name_on_server) or {}
         return int(known.get("max_input_tokens") or 0) or None
 
@@ -190,6 +201,10 @@ class ServedLM(LoadedLM):
             except LMError:
                 # The first real call will say what else is wrong.
                 return
+
+    @property
+    def context_tokens(self) -> int | None:
+        return self.options.context_tokens or self.engine.context_tokens
 
     def sent(self, setting: str) -> Any:
         """None if it was not set, or if litellm drops it for this model."""

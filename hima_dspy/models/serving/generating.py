@@ -119,6 +119,11 @@ def _call(lm: Any, options: Mapping[str, Any], system: str, conversation: Sequen
             f"The server read {read} tokens of a prompt of at least {sent}, so it dropped part of the interview. "
             f"{RAISE_CONTEXT}"
         )
+    if getattr(lm, "context_tokens", None) in (read, read + 1):
+        raise ModelError(
+            f"The prompt filled the server's context of {lm.context_tokens} tokens, so part of it was dropped. "
+            f"{RAISE_CONTEXT} Then give it as --context-tokens."
+        )
     return response
 
 

@@ -7,6 +7,7 @@ import pytest
 import hima_dspy
 from hima_dspy.models import gpus
 from tests.models.serving.test_served import assess, sleep_judgment
+from tests.support.scripted import interview
 from tests.support.server import completion, failure
 
 
@@ -83,3 +84,29 @@ def test_litellm_reads_its_tables_from_its_own_package():
 )
 def test_a_gpu_that_cuda_13_cannot_use_is_named(driver, capability, cause):
     assert cause in str(gpus.too_old_for_cuda_13([gpus.Gpu(80, driver, capability)]))
+
+
+@pytest.mark.parametrize(
+    ("listed", "swapped"),
+    [
+        ({"root": "Qwen/one"}, {"root": "Qwen/other"}),
+        ({"meta": {"size": 1}}, {"meta": {"size": 2}}),
+        ({"owned_by": "library", "created": 1}, {"created": 2}),
+    ],
+    ids=["vllm", "llama-server", "ollama"],
+)
+def test_other_weights_under_the_same_name_are_not_answered_from_the_cache(server, listed, swapped):
+    calls = []
+    for model in (listed, {"created": 9, **listed}, listed | swapped):
+        server.listing, server.requests = (200, {"data": [{"id": "m", **model}]}), []
+        hima_dspy.assess(interview(), model="hosted_vllm/m", api_base=server.url)
+        calls.append(len(server.requests))
+    assert calls[0] == calls[2] > calls[1] == 0
+
+
+def test_a_prompt_that_ollama_cut_to_its_default_context_is_no_score(server):
+    server.listing = (200, {"data": [{"id": "m:latest", "owned_by": "library"}, {"id": "other"}]})
+    server.respond = lambda request, text: completion(text, prompt_tokens=4096)
+    with pytest.raises(hima_dspy.ModelError, match="filled the server's context of 4096"):
+        assess(server, "ollama/m")
+    assert assess(server, "ollama/m", context_tokens=32768).total == 5

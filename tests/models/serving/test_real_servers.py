@@ -13,7 +13,7 @@ from click.testing import CliRunner
 
 import hima_dspy
 from benchmarks import llama
-from benchmarks.llama_server import llama_server
+from benchmarks.llama import llama_server
 from hima_dspy.cli.main import main
 from tests.support.files import write
 from tests.support.gguf_export import export_gguf
@@ -60,7 +60,7 @@ def ollama(gguf_file, tmp_path):
 
 
 def test_ollama_obeys_the_schemas_and_gives_score_distributions(ollama, tmp_path):
-    trace = assess(ollama, "ollama/tiny", max_tokens=1200)
+    trace = assess(ollama, "ollama/tiny", max_tokens=1200, context_tokens=8192)
     judged = next(each for each in trace.provisional if each.item == "sleep")
     assert judged.confidence_source == "token_probabilities"
     assert sum(judged.distribution) == pytest.approx(1)
