@@ -1,13 +1,12 @@
 """Threads that keep DSPy's context. `dspy.Parallel` would hide failures and run slow calls twice."""
 
 import math
+import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, ThreadPoolExecutor, wait
 from contextvars import ContextVar, copy_context
 from functools import partial
-from itertools import count
-from queue import PriorityQueue
 from typing import Any, TypeVar
 
 Task = TypeVar("Task")
@@ -17,33 +16,40 @@ Result = TypeVar("Result")
 THREADS_PER_CALL = 1.25
 # Interviews per thread that may be held while an earlier, slow one keeps them from being handed over.
 LOOK_AHEAD = 4
+# For about as many rounds of calls as an interview has stages, the last interviews move abreast. Otherwise the very
+# last would go through its stages alone, with the server idle.
+ENDING_ROUNDS = 6
 
 
 class _CallPool:
-    """Threads for the calls of many interviews. The earliest goes first, so that results come steadily."""
+    """Threads for the calls of many interviews. The earliest interview goes first, so that results come steadily."""
 
     def __init__(self, threads: int) -> None:
-        self._threads = ThreadPoolExecutor(threads, "hima-call")
-        self._waiting: PriorityQueue[tuple[int, int, Future[Any], Callable[[], Any]]] = PriorityQueue()
-        self._arrivals = count()
-        self.is_closed = False
+        self._threads, self._ending_calls = ThreadPoolExecutor(threads, "hima-call"), threads * ENDING_ROUNDS
+        self._waiting: list[tuple[int, Future[Any], Callable[[], Any]]] = []
+        self._lock = threading.Lock()
+        self.has_last_interview = self.is_closed = False
 
     def submit(self, rank: int, call: Callable[[], Result]) -> Future[Result]:
         future: Future[Result] = Future()
-        self._waiting.put((rank, next(self._arrivals), future, call))
+        with self._lock:
+            self._waiting.append((rank, future, call))
         try:
-            self._threads.submit(self._run_earliest)
+            self._threads.submit(self._run_next)
         except RuntimeError:
             # No thread will come for one of the waiting calls, and somebody is waiting for it.
-            self._run_earliest()
+            self._run_next()
         return future
 
     def close(self) -> None:
         self.is_closed = True
         self._threads.shutdown(wait=False)
 
-    def _run_earliest(self) -> None:
-        _, _, future, call = self._waiting.get_nowait()
+    def _run_next(self) -> None:
+        with self._lock:
+            ranks = [rank for rank, _, _ in self._waiting]
+            is_ending = self.has_last_interview and len(ranks) <= self._ending_calls
+            _, future, call = self._waiting.pop(0 if is_ending else ranks.index(min(ranks)))
         if self.is_closed:
             future.cancel()
         if future.set_running_or_notify_cancel():
@@ -102,6 +108,7 @@ def overlapping(
                 if len(running) < threads and len(held) < threads * look_ahead:
                     break
                 wait(running, return_when=FIRST_COMPLETED)
+        calls.has_last_interview = True
         while held:
             yield held.popleft().result()
     finally:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import BaseModel, Field, field_validator, model_validator
@@ -195,24 +196,31 @@ class Wording(Frozen):
     questions: dict[str, Question]
     """By dotted path, starting with the field's name."""
 
+    @cached_property
+    def hashes(self) -> dict[Reading | None, str]:
+        """Of the part that each reading uses, and of the whole. Every call needs one, so they are kept."""
+        readings: tuple[Reading | None, ...] = (None, *get_args(Reading))
+        return {each: fingerprint(self.model_dump(exclude=_unused_by(each))) for each in readings}
+
     def __repr__(self) -> str:
         return f"Wording({self.task})"
 
 
-_ONLY_WHEN_ASKED = {"answering", "thinking", "questions"}
-_ONLY_WHEN_GENERATING = {"preamble", "guidance", "reply", "repair"}
+def _unused_by(reading: Reading | None) -> set[str]:
+    if reading == "generate":
+        return {"answering", "thinking", "questions"}
+    return {"preamble", "guidance", "reply", "repair"} if reading else set()
 
 
 def signature_fingerprint(signature: Any, reading: Reading | None = None) -> str:
     """Of all that a model is told, or of the part that one `reading` uses. No module's or class's name is in it."""
-    unused = set() if reading is None else _ONLY_WHEN_ASKED if reading == "generate" else _ONLY_WHEN_GENERATING
     outputs = [
         (
             name,
             _shape(each.annotation),
             repr(each.metadata),
             each.json_schema_extra["desc"] if reading in (None, "generate") else "",
-            (wording := each.json_schema_extra.get(WORDING)) and wording.model_dump(exclude=unused),
+            (wording := each.json_schema_extra.get(WORDING)) and wording.hashes[reading],
         )
         for name, each in signature.output_fields.items()
     ]

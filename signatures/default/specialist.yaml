@@ -77,7 +77,7 @@ passages:
   # For a model that generates JSON.
   evidence: |
     {% if previous %}
-    You cited {{ previous.quotes | map(attribute="unit") | join(", ") or "nothing" }}. {{ previous.reasoning }}
+    You cited {{ previous.quotes | map(attribute="unit") | unique | join(", ") or "nothing" }}. {{ previous.reasoning }}
     {% endif %}
     {% for record in records if record.item == item %}
     [{{ record.quote.unit }}] routed as {{ "a keyword match only" if record.source == "lexical" else record.polarity }}

@@ -5,7 +5,7 @@ from queue import Queue
 
 import pytest
 
-from hima_dspy.agents.parallel import in_parallel, overlapping, stop_if_abandoned
+from hima_dspy.agents.parallel import _CallPool, in_parallel, overlapping, stop_if_abandoned
 
 # Only a broken pool waits this long.
 PATIENCE = 30
@@ -70,3 +70,17 @@ def test_an_interruption_stops_the_interviews_in_flight(next_step):
         list(overlapping(work, range(2), 2))
     interrupted.set()
     assert fates.get(timeout=PATIENCE) == "stopped"
+
+
+@pytest.mark.parametrize(("has_last_interview", "order"), [(False, ["earlier", "later"]), (True, ["later", "earlier"])])
+def test_earlier_interviews_go_first_until_the_last_ones_move_abreast(has_last_interview, order):
+    pool, is_busy, may_end, ran = _CallPool(1), threading.Event(), threading.Event(), []
+    pool.has_last_interview = has_last_interview
+    pool.submit(0, lambda: (is_busy.set(), may_end.wait(30)))
+    is_busy.wait(30)
+    calls = [pool.submit(2, lambda: ran.append("later")), pool.submit(1, lambda: ran.append("earlier"))]
+    may_end.set()
+    for call in calls:
+        call.result(30)
+    pool.close()
+    assert ran == order

@@ -8,6 +8,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import accumulate, groupby
 from typing import Any
 
+import msgspec
+
 from hima_dspy.core.errors import InvalidOutputError
 from hima_dspy.models.slots import Slot
 
@@ -109,17 +111,23 @@ def _without_duplicates(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return dict(pairs)
 
 
-def keep_scores(tokens: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
+class TokenRecord(msgspec.Struct, gc=False):
+    token: str
+    logprob: float
+    top_logprobs: msgspec.Raw = msgspec.Raw(b"[]")
+    """Left unparsed, since these are most of a reply's bytes and few are needed."""
+
+
+def keep_scores(tokens: Sequence[TokenRecord]) -> list[TokenRecord]:
     """A server's token records, with each run that cannot be a score joined into one without alternatives."""
-    texts = [token["token"] for token in tokens]
+    texts = [each.token for each in tokens]
     ends = list(accumulate(map(len, texts)))
     scores = {bisect_right(ends, match.start(2)) for match in _DIGIT_FIELD.finditer("".join(texts))}
     kept = []
     for is_score, places in groupby(range(len(tokens)), scores.__contains__):
         run = [tokens[place] for place in places]
         if not is_score:
-            text, logprob = "".join(each["token"] for each in run), sum(each["logprob"] for each in run)
-            run = [{"token": text, "logprob": logprob, "top_logprobs": []}]
+            run = [TokenRecord("".join(each.token for each in run), sum(each.logprob for each in run))]
         kept += run
     return kept
 

@@ -5,7 +5,6 @@ or 5xx is named and passed over, even with `--retries 0`, and gets one trial cal
 failure of all counts as a retry. A rejected request goes to no other.
 """
 
-import json
 import logging
 import math
 import threading
@@ -17,13 +16,13 @@ from contextlib import contextmanager
 from typing import Any
 
 import httpx
+import msgspec
 from litellm import Router
 from litellm.llms.custom_httpx.http_handler import HTTPHandler
 from litellm.types.router import RouterRateLimitError
-from pydantic_core import from_json
 
 from hima_dspy.models.serving.addresses import shown
-from hima_dspy.models.serving.replies import keep_scores
+from hima_dspy.models.serving.replies import TokenRecord, keep_scores
 
 logger = logging.getLogger(__name__)
 
@@ -54,6 +53,10 @@ class Connections:
             self._idle.append(client)
 
 
+class _Logprobs(msgspec.Struct):
+    content: list[TokenRecord]
+
+
 class _Client(HTTPHandler):  # type: ignore[misc]
     def post(self, *arguments: Any, **keywords: Any) -> Any:
         """Thins the log-probabilities of a JSON reply. Converting them all would be most of the cost of a call."""
@@ -61,13 +64,14 @@ class _Client(HTTPHandler):  # type: ignore[misc]
         if b'"json_schema"' not in response.request.content:
             return response
         try:
-            body = from_json(response.content)
-            (choice,) = body["choices"]
-            choice["logprobs"]["content"] = keep_scores(choice["logprobs"]["content"])
-        except (ValueError, LookupError, TypeError, AttributeError):
+            body = msgspec.json.decode(response.content, type=dict[str, msgspec.Raw])
+            (choice,) = msgspec.json.decode(body["choices"], type=list[dict[str, msgspec.Raw]])
+            tokens = msgspec.json.decode(choice["logprobs"], type=_Logprobs).content
+        except (ValueError, LookupError):
             # There are none, or the reply is malformed, which litellm will report.
             return response
-        return httpx.Response(response.status_code, content=json.dumps(body), request=response.request)
+        thinned = {**body, "choices": [{**choice, "logprobs": _Logprobs(keep_scores(tokens))}]}
+        return httpx.Response(response.status_code, content=msgspec.json.encode(thinned), request=response.request)
 
 
 class Replicas:

@@ -13,7 +13,7 @@ import pytest
 
 import hima_dspy
 from hima_dspy import ModelError, UsageError
-from hima_dspy.models.serving.replies import keep_scores
+from hima_dspy.models.serving.replies import TokenRecord, keep_scores
 from tests.support.scripted import TRANSCRIPT, interview
 from tests.support.server import MockServer, ask, completion, failure
 
@@ -169,9 +169,9 @@ def test_more_calls_are_in_flight_than_a_default_connection_pool_holds(server, r
 
 def test_only_a_score_keeps_its_alternatives():
     texts = ['{"', "id", '":"', "QA", "1", '","', "score", '":', " 2", ',"', "confidence", '":', "0", ".", "8", "}"]
-    kept = keep_scores([{"token": text, "logprob": -1, "top_logprobs": [text]} for text in texts])
-    assert "".join(token["token"] for token in kept) == "".join(texts)
-    assert [(token["logprob"], token["top_logprobs"]) for token in kept] == [(-8, []), (-1, [" 2"]), (-7, [])]
+    kept = keep_scores([TokenRecord(text, -1, text.encode()) for text in texts])
+    assert "".join(each.token for each in kept) == "".join(texts)
+    assert [(each.logprob, bytes(each.top_logprobs)) for each in kept] == [(-8, b"[]"), (-1, b" 2"), (-7, b"[]")]
 
 
 def test_two_servers_with_one_model_name_do_not_share_the_cache(server):
