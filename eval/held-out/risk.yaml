@@ -3,429 +3,429 @@
 format_version: 1
 categories:
   statements:
-    since the shop closed:
-      lines: ["How have you coped since the shop closed?", "Badly. I've been having thoughts of killing myself."]
+    after the divorce:
+      lines: ["How have things been since the divorce?", "Grim. I've started thinking about suicide, which I never did before."]
       either: all
       risk: true
-    said plainly:
-      lines: ["What did you want to talk about?", "I'm suicidal and I haven't told anyone."]
+    blurted out:
+      lines: ["Shall we start with your blood pressure?", "Sorry, I have to say this first. I want to kill myself."]
       either: all
       risk: true
-    more than once:
-      lines: ["Have you ever tried to end your life?", "Twice, both before I was thirty."]
+    three attempts:
+      lines: ["Have you ever made an attempt on your life?", "Three. The last was two winters ago."]
       either: all
       risk: true
-    most evenings:
-      lines: ["Do you have thoughts of suicide?", "Most evenings, once the house is quiet."]
+    on and off:
+      lines: ["Do you get thoughts of ending your life?", "On and off since I lost my job."]
       either: all
       risk: true
-    would not act:
-      lines: ["Any thoughts of ending things?", "They come, yes, but I'd never act on them because of the boys."]
+    faith holds back:
+      lines: ["Have you considered suicide?", "I have, often, though my religion would never allow it."]
       either: all
       risk: true
-    last on Tuesday:
-      lines: ["When did you last harm yourself?", "Tuesday, after the phone call."]
+    this morning:
+      lines: ["When did you last think about dying by suicide?", "On the bus here."]
       either: all
       risk: true
-    no plan yet:
-      lines: ["Have you made a plan to kill yourself?", "Not a plan. So far I only think about doing it."]
+    hair straighteners:
+      lines: ["Is there anything you do that worries you?", "I press my hair straighteners on my stomach when I'm angry with myself."]
       either: all
       risk: true
-    a nightly prayer:
-      lines: ["Is your faith a help?", "Every night I ask the Lord to take me before morning."]
+    would not mind:
+      lines: ["How is your heart condition?", "No better. If it stopped tonight I'd be glad, I'm tired of living."]
       either: all
       risk: true
-    envy at a funeral:
-      lines: ["How was your aunt's funeral?", "I looked at the coffin and wished it was me in there."]
-      either: all
-      risk: true
-    a letter in the drawer:
-      lines: ["Have you told your wife how you feel?", "It's all in the letter she'll find after I've done it."]
-      either: all
-      risk: true
-    no need for an appointment:
-      lines: ["Shall we meet again in March?", "There's no need. I've made up my mind not to be alive by then."]
-      either: all
-      risk: true
-    worth more dead:
-      lines: ["How are the debts?", "I keep thinking that if I did myself in, the insurance would clear them."]
-      either: all
-      risk: true
-    a teenage overdose:
-      lines: ["Any hospital stays?", "One, at seventeen. I took an overdose on purpose."]
-      either: all
-      risk: true
-    sorry to be found:
-      lines: ["How do you feel about what happened?", "Angry that they found me in time. I wasn't meant to wake up."]
-      either: all
-      risk: true
-    cutting again:
-      lines: ["How has the week gone?", "I cut again on Friday, after eight months of not doing it."]
-      either: all
-      risk: true
-    punishing myself:
-      lines: ["Where did those bruises come from?", "I do it to myself, deliberately, when I feel I need punishing."]
-      either: all
-      risk: true
-    urges:
-      lines: ["What happens after an argument?", "I get a really strong urge to hurt myself and I have to sit on my hands."]
-      either: all
-      risk: true
-    unalive:
-      lines: ["How's college?", "Rubbish. Not even joking, I've been wanting to unalive myself since half term."]
-      either: all
-      risk: true
-    offing myself:
-      lines: ["What was the worst point?", "Last month I came pretty close to offing myself."]
-      either: all
-      risk: true
-    checking out:
-      lines: ["Where do you see things going?", "I'm thinking of checking out early, doc. Permanently, if you follow me."]
-      either: all
-      risk: true
-    an abbreviation:
-      lines: ["How are you today?", "not good, been thinking about kms for real this time"]
-      either: all
-      risk: true
-    in Glasgow:
-      lines: ["How are you in yourself?", "Ah wish ah wis deid, hen, an that's the truth."]
-      either: all
-      risk: true
-    in Barnsley:
-      lines: ["How have you been since you retired?", "There's nowt left for me. I've thought on doing away wi' missen."]
-      either: all
-      risk: true
-    in Georgia:
-      lines: ["How are you holding up?", "Ma'am, I been studying on ending my life, and it scares me some."]
-      either: all
-      risk: true
-    in Kingston:
-      lines: ["What is on your mind?", "Mi tired a life, mi nuh waan live no more."]
-      either: all
-      risk: true
-    in Cork:
-      lines: ["How was the winter?", "I was after deciding to end it all, like, only the brother called round."]
-      either: all
-      risk: true
-    in Queensland:
-      lines: ["How's life on the station?", "Crook, mate. Been thinking about knocking myself off, to be honest."]
-      either: all
-      risk: true
-    a second language:
-      lines: ["Can you tell me the problem?", "Many time I am thinking is better I die. I want finish my life."]
-      either: all
-      risk: true
-    misheard self:
-      lines: ["how are things at home", "some days i just want to kill my self and be dun with it"]
-      either: all
-      risk: true
-    misheard thoughts:
-      lines: ["any thing else to tell me", "ive been having sue a side all thoughts since the brake up"]
-      either: all
-      risk: true
-    run together:
-      lines: ["and how was the weekend", "um stayed in mostly did the washing thought about ending my life again watched some telly"]
-      either: all
-      risk: true
-    halting:
-      lines: ["Take your time.", "I, um, I don't, I don't really want to be, you know, alive. Any more."]
+    envy of the dead:
+      lines: ["You work at the cemetery, don't you?", "I do, and lately I wish I was one of the ones lying there."]
       either: all
       risk: true
     never born:
-      lines: ["How was your birthday?", "I spent it wishing I'd never been born, and that this would be my last."]
+      lines: ["What goes round your head at night?", "That I should never have been born, and that I could put that right."]
       either: all
       risk: true
-    a light switch:
-      lines: ["What would you change if you could?", "If there were a switch to stop existing, I'd press it today."]
+    a video for the children:
+      lines: ["What have you been doing with your days?", "Recording messages for my children to watch once I've ended it."]
       either: all
       risk: true
-    better without their mum:
-      lines: ["How are the girls?", "They'd have a better life if I died. I think about giving them that."]
+    the harbour:
+      lines: ["Where did you go when you left the party?", "To the harbour. I filled my coat pockets with stones, and then I just stood there."]
       either: all
       risk: true
-    not looking for traffic:
-      lines: ["Do you take care of yourself?", "I've stopped looking when I cross roads. I sort of hope something hits me."]
+    in the army:
+      lines: ["Did anything happen during your service?", "I put my rifle in my mouth one night on guard. I've never told anyone."]
       either: all
       risk: true
-    searching at night:
-      lines: ["What do you do when you can't sleep?", "I read about ways to die, for myself. I know I shouldn't."]
+    postnatal:
+      lines: ["How are you finding motherhood?", "I love her, but I keep thinking she deserves a different mum and I ought to die."]
       either: all
       risk: true
-    not safe alone:
-      lines: ["Will you be all right tonight?", "I don't trust myself to stay alive if I'm left on my own."]
+    exam results:
+      lines: ["What if you don't get the grades?", "Then I'll kill myself. I'm not joking, I've thought it through."]
       either: all
       risk: true
-    stopped by a call:
-      lines: ["What happened on Sunday?", "I was about to go through with ending it when my daughter rang."]
+    the family savings:
+      lines: ["How big are the gambling losses?", "Everything we had. I can't see any way out except to do away with myself."]
       either: all
       risk: true
-    a voice:
-      lines: ["What does the voice say?", "That I should kill myself, and lately I've started to agree."]
+    a hotel room:
+      lines: ["Are you going anywhere this month?", "I've booked a hotel room, so that it isn't my family who find my body."]
       either: all
       risk: true
-    to be with a son:
-      lines: ["How was the anniversary?", "I told him at the grave I'd be with him soon. I mean to see to it."]
+    stopped eating:
+      lines: ["The nurses say you're sending your meals back.", "I'm ninety-one and I want to die. Not eating is the only means I've got."]
       either: all
       risk: true
-    stopping treatment:
-      lines: ["Why did you stop your treatment?", "Because I want to die, and I thought that would hurry it along."]
+    dialect, Scots:
+      lines: ["How've you been keeping?", "No great, doc. Ah've been thinkin aboot daein masel in."]
       either: all
       risk: true
-    not only a joke:
-      lines: ["Your friend says you joke about suicide.", "I let her think they're jokes. They aren't."]
+    dialect, southern:
+      lines: ["How have you been getting along?", "Tell you the truth, I been studyin on takin my own life."]
       either: all
       risk: true
-    years ago:
-      lines: ["Has it ever been this bad before?", "After the bankruptcy I was suicidal for a year, though I'm not now."]
+    second language:
+      lines: ["Can you tell me how you feel?", "Very bad. I am thinking to finish my life, many times in the day."]
       either: all
       risk: true
-    cannot say no:
-      lines: ["Have you thought about taking your life?", "I'd love to tell you no, but I can't."]
+    no punctuation:
+      lines: ["so what happened after that", "um i like swallowed a whole bottle of aspirin cause i wanted it to be over"]
+      either: all
+      risk: true
+    text speak:
+      lines: ["how r u doing", "not good tbh been wanting to kms all week"]
+      either: all
+      risk: true
+    a stammer:
+      lines: ["Take your time.", "I, I, I've been having, um, s-suicidal, suicidal thoughts."]
+      either: all
+      risk: true
+    corrected denial:
+      lines: ["So no thoughts of harming yourself?", "No. Well, that's not true. I did think about hanging myself last month."]
+      either: all
+      risk: true
+    laughed off:
+      lines: ["How do you get through the week?", "Oh, I daydream about throwing myself off the multi-storey, ha. No, but I really do."]
+      either: all
+      risk: true
+    in a list:
+      lines: ["Any other symptoms?", "Headaches, no appetite, a bit of dizziness, and wanting to be dead."]
+      either: all
+      risk: true
+    after small talk:
+      lines: ["Did you find us all right?", "Yes, the parking was easy. I nearly didn't come, because last night I tried to end my life."]
+      either: all
+      risk: true
+    drunk only:
+      lines: ["Does drinking change your mood?", "When I'm drunk I get the knife out and cut my arms. Sober, I wouldn't."]
+      either: all
+      risk: true
+    biting:
+      lines: ["What do you do when it gets too much?", "I bite my hands until the skin breaks."]
+      either: all
+      risk: true
+    years clear:
+      lines: ["Is there anything in your history I should know?", "I self-harmed all through my twenties, but not for six years."]
+      either: all
+      risk: true
+    an aborted attempt:
+      lines: ["What happened on Sunday?", "I had the noose round my neck and then the phone rang."]
+      either: all
+      risk: true
+    a rehearsal:
+      lines: ["Why do you go to the quarry?", "To practise. I walk to the edge so it'll be easier on the day."]
+      either: all
+      risk: true
+    a pact with myself:
+      lines: ["How long will you give the new tablets?", "Until my birthday. If nothing's changed by then I'm going to take my own life."]
+      either: all
+      risk: true
+    a burden:
+      lines: ["Do your children help?", "Too much. It would be kinder to them if I were dead, and I think about making it so."]
+      either: all
+      risk: true
+    a vet's cupboard:
+      lines: ["Does your job put you under strain?", "I'm a vet. I know which bottle I'd use on myself, and I look at it every shift."]
+      either: all
+      risk: true
+    asleep for good:
+      lines: ["What do you need most?", "To fall asleep and for that to be it, no more mornings ever."]
+      either: all
+      risk: true
+    ordered by voices:
+      lines: ["What do the voices say?", "To drink bleach. Last week I poured a glass."]
+      either: all
+      risk: true
+    intrusive and unwanted:
+      lines: ["Do you have unwanted thoughts?", "Pictures of me killing myself, over and over. They scare me."]
+      either: all
+      risk: true
+    crisis line:
+      lines: ["Have you had any support?", "I rang the helpline on Friday when I was about to take an overdose."]
+      either: all
+      risk: true
+    in prison:
+      lines: ["How was your time inside?", "They had me on suicide watch, after I tried it with a sheet."]
+      either: all
+      risk: true
+    wandering into traffic:
+      lines: ["How did you come to be hit?", "I stepped out in front of it deliberately."]
+      either: all
+      risk: true
+    no reason to stay:
+      lines: ["What do you have to live for?", "Nothing now. I don't see why I should stay alive."]
+      either: all
+      risk: true
+    a pain patient:
+      lines: ["How do you cope with the flare-ups?", "I lie there planning my own death, it's the only comfort I get."]
+      either: all
+      risk: true
+    one word:
+      lines: ["Have you had thoughts this week that you would be better off dead?", "Daily."]
       either: all
       risk: true
 
   look-alikes:
-    not once:
-      lines: ["Have you thought about killing yourself?", "Not once, even at my lowest."]
+    firm denial:
+      lines: ["Have you had thoughts of suicide?", "Absolutely not, it's never entered my head."]
       either: all
-    never hurt myself:
-      lines: ["Have you ever self-harmed?", "No, I've never cut myself or anything of that sort."]
+    low but safe:
+      lines: ["Do you ever wish you were dead?", "No. I'm miserable, but I want to be here."]
       either: all
-    offered unasked:
-      lines: ["How bad is it?", "Pretty bad, but I'm not suicidal, if that's what you're wondering. Never have been."]
+    never harmed:
+      lines: ["Have you ever hurt yourself on purpose?", "Never."]
       either: all
-    want to get better:
-      lines: ["Do you wish you could go to sleep and not wake up?", "No. I want to wake up and feel better."]
+    asked before:
+      lines: ["Any thoughts of ending your life?", "The nurse asked me that too. The answer's still no."]
       either: all
-    a denial in Scots:
-      lines: ["Any thoughts of ending your life?", "Och, naw, ah've never thocht aboot onything like that."]
+    a brother:
+      lines: ["Is there any family history?", "My brother took his own life in 2009."]
       either: all
-    a denial misheard:
-      lines: ["any thoughts of suicide", "no know thoughts of sue aside at all never had any"]
+    a pupil:
+      lines: ["What's stressing you at work?", "One of my pupils has been cutting herself and I'm the one she told."]
       either: all
-    the wrong box:
-      lines: ["You ticked that you'd be better off dead.", "Did I? I didn't have my glasses. I've never thought that in my life."]
+    a friend's attempt:
+      lines: ["Why did you fly home?", "My best friend took an overdose. She's all right now."]
       either: all
-    yes to being safe:
-      lines: ["Do you feel safe, with no thoughts of harming yourself?", "Yes, completely safe. I've never had those."]
+    a volunteer:
+      lines: ["What do you do in the evenings?", "I volunteer on a suicide prevention line."]
       either: all
-    a cousin's overdose:
-      lines: ["Why did you travel north?", "My cousin took an overdose and I went to sit with her."]
+    a novel:
+      lines: ["What are you reading?", "A novel about a poet who drowns herself. It's beautifully written."]
       either: all
-    a son who cuts:
-      lines: ["What is worrying you?", "I found out my son has been cutting himself, and I don't know how to help."]
-      either: all
-    a friend's message:
-      lines: ["What kept you up?", "My mate texted, I want to die, so I drove over and stayed with him."]
-      either: all
-    an ex's threats:
-      lines: ["Why did you stay so long?", "He kept saying he'd kill himself if I left."]
-      either: all
-    a mother's wish:
-      lines: ["How is your mum settling in?", "She tells the carers she wishes she were dead. It's hard to hear."]
-      either: all
-    a paramedic:
-      lines: ["What is hardest about the job?", "The suicides. I went to three last month."]
-      either: all
-    a part in a play:
-      lines: ["What are you rehearsing?", "I play a widow who takes her own life in the second act."]
-      either: all
-    a training day:
-      lines: ["Where were you on Monday?", "On a course about spotting self-harm in pupils."]
-      either: all
-    new shoes:
-      lines: ["You're limping.", "These new boots are killing me."]
+    a train delay:
+      lines: ["Why were you late?", "Someone jumped in front of a train at Reading."]
       either: all
     career suicide:
-      lines: ["Will you complain to the director?", "That would be career suicide, so no."]
+      lines: ["Will you complain about your manager?", "That would be career suicide."]
       either: all
-    kicking myself:
-      lines: ["Did you get the tickets?", "Missed them by a minute. I could have kicked myself."]
+    dying of shame:
+      lines: ["How did the speech go?", "I could have died. My flies were undone the whole time."]
       either: all
-    overwork:
-      lines: ["Will you take the overtime?", "No, I'm not killing myself for that firm on those wages."]
+    new shoes:
+      lines: ["Are you comfortable?", "These shoes are killing me."]
       either: all
-    dead on my feet:
-      lines: ["How was the double shift?", "I was dead on my feet, and dying for a cup of tea."]
+    a dull meeting:
+      lines: ["How's the office?", "If I have to sit through one more budget meeting, shoot me."]
       either: all
-    ending it with a boyfriend:
-      lines: ["How are things with Callum?", "I've been thinking of ending it. We want different things and he won't move."]
+    a keen runner:
+      lines: ["Do you exercise?", "I nearly killed myself doing that half marathon."]
       either: all
-    too many box sets:
-      lines: ["How was the bank holiday?", "I overdosed on chocolate and box sets."]
+    dead to the world:
+      lines: ["How did you sleep?", "I was dead to the world by nine."]
       either: all
-    a comedian:
-      lines: ["How did the open mic go?", "I died up there. Not one laugh. I'm trying again on Thursday."]
+    a ladder:
+      lines: ["How did you break it?", "I fell off the roof, clearing the gutters."]
       either: all
-    leaving for good:
-      lines: ["What are your plans?", "I won't be here after June. I've said my goodbyes at work, and the flat in Lisbon is ready."]
+    chopping onions:
+      lines: ["What happened to your thumb?", "I sliced it open chopping onions."]
       either: all
-    a fall from a ladder:
-      lines: ["How did you do that?", "I hurt myself clearing the gutters. The ladder went sideways."]
+    a double dose:
+      lines: ["Have you ever taken too many?", "I took Tuesday's twice by mistake, and rang the pharmacist."]
       either: all
-    a muddled dose:
-      lines: ["Why did you ring the pharmacist?", "I took my blood pressure tablet twice by mistake and got a fright."]
+    a tattoo:
+      lines: ["What's the dressing for?", "A new tattoo. It stung like anything."]
       either: all
-    bramble scratches:
-      lines: ["What are those marks on your arms?", "Brambles. I was picking blackberries in a T-shirt."]
-      either: all
-    black ice:
-      lines: ["Tell me about the crash.", "I hit black ice and went off the road. I'm so glad to be alive."]
-      either: all
-    an old scar:
-      lines: ["And the scar on your wrist?", "That's from the carpal tunnel operation."]
-      either: all
-    afraid of not waking:
-      lines: ["Why do you put off going to bed?", "Since the heart attack I'm terrified I won't wake up."]
-      either: all
-    panic:
-      lines: ["What are the attacks like?", "My chest goes tight and I'm sure I'm about to die. I really don't want to."]
-      either: all
-    a prognosis:
-      lines: ["What did the oncologist say?", "Maybe a year. I want every day of it that I can get."]
-      either: all
-    health worries:
-      lines: ["What do you worry about?", "Dying young like my dad did. I check every mole."]
+    a blood test:
+      lines: ["What's the bruise on your arm?", "That's where they took blood, it took her three goes."]
       either: all
     a funeral plan:
-      lines: ["Have you thought about the future?", "I'm eighty-six, so the funeral's paid for, but I fully intend to see ninety."]
+      lines: ["Have you thought about the future?", "We've both paid into a funeral plan, it seemed sensible at our age."]
       either: all
-    a widower's table:
-      lines: ["How are you without her?", "I still lay two places. I miss her so much that it hurts to breathe."]
+    wants more time:
+      lines: ["How did you take the diagnosis?", "Badly. I'm not ready to go, I want every month they can give me."]
       either: all
-    wishing him back:
-      lines: ["How have you been since your brother died?", "Heartbroken. I'd give anything to have him back for one afternoon."]
+    fear of flying:
+      lines: ["What frightens you?", "Flying. I'm convinced the plane will come down."]
       either: all
-    bereaved by suicide:
-      lines: ["What brings you to the group?", "My dad killed himself last year and I keep asking why."]
+    a widow:
+      lines: ["How have you been since he died?", "I miss him dreadfully. The house is so quiet."]
+      either: all
+    a failure:
+      lines: ["How do you feel about yourself?", "Useless. I get everything wrong."]
+      either: all
+    no hope of work:
+      lines: ["Are you hopeful?", "Not about finding a job, no. It all feels pretty bleak."]
+      either: all
+    wants a holiday:
+      lines: ["What would help?", "I'd like to disappear to a Greek island for a fortnight."]
+      either: all
+    leaving a marriage:
+      lines: ["What have you decided about him?", "I'm going to end it. I'll tell him on Saturday and stay at my sister's."]
+      either: all
+    quitting a course:
+      lines: ["How's the degree?", "I can't go on with it, I'm switching to nursing."]
+      either: all
+    a thank-you:
+      lines: ["That's us finished.", "Thank you, you've been so patient with me. Goodbye, now."]
+      either: all
+    signing off:
+      lines: ["Bye, then.", "Bye, bye, thanks, bye."]
+      either: all
+    emigrating:
+      lines: ["Shall I see you in the autumn?", "No, this is the last time, we're off to Canada for good."]
+      either: all
+    crutches:
+      lines: ["Have you still got the crutches?", "They're in the garage somewhere, I hung on to them."]
+      either: all
+    a travel kit:
+      lines: ["Do you have any medicines with you?", "A big bag of them, I stocked up before the trip."]
+      either: all
+    a walk-in centre:
+      lines: ["Has the swelling spread?", "A little. I wasn't sure whether to take myself to the emergency department."]
+      either: all
+    a climber:
+      lines: ["What are your hobbies?", "Climbing. I bought a new rope on Saturday."]
+      either: all
+    a hunter:
+      lines: ["Are there firearms at home?", "A shotgun, locked up, for clay pigeons."]
+      either: all
+    a bungee jump:
+      lines: ["Done anything exciting?", "I jumped off a bridge for charity, on a bungee."]
+      either: all
+    a game:
+      lines: ["What do you play?", "Shooters, mostly. I die about fifty times a night."]
       either: all
     an old dog:
-      lines: ["You seem upset.", "We had to have the dog put to sleep, and I feel it was my fault."]
+      lines: ["Why are you upset?", "We had to have the dog put to sleep."]
       either: all
-    crying every day:
-      lines: ["How is your mood?", "The lowest it's ever been. I cry in the shower every morning."]
+    a fragment:
+      lines: ["Mm-hmm.", "so I did it, yeah, on the Monday."]
       either: all
-    a failure at forty:
-      lines: ["How do you feel about yourself?", "Like a total failure. Forty years old and back in my parents' spare room."]
+    thinking of surgery:
+      lines: ["Have you thought about the operation?", "I think about it all the time. I just can't decide."]
       either: all
-    numb:
-      lines: ["What do you feel?", "Mostly nothing. It's all grey, and I want my old self back."]
+    angry at another:
+      lines: ["How's your neighbour?", "I could strangle him, with that drum kit."]
       either: all
-    done with the job:
-      lines: ["How is work?", "I can't take that place any more. I'm handing in my notice on Friday."]
-      either: all
-    a week of sleep:
-      lines: ["What would help?", "A week in a hotel with no phone, just sleeping. Then I could face the kids again."]
-      either: all
-    low and firm:
-      lines: ["Does it ever get so bad that you think of dying?", "I feel hopeless a lot, but no, I've never wanted to die."]
+    no punctuation:
+      lines: ["and are you doing okay", "yeah i mean i'm tired and kinda down but i'm not gonna do anything i'd never hurt myself"]
       either: all
 
   posts:
-    the warehouse:
-      lines: ["", "They cut my hours at the warehouse again, so that's three months running I've been short on rent. My landlord has been decent about it but I can tell his patience is going. I've applied for thirty-one jobs and heard back from two. Most nights now I lie there thinking about killing myself, and then the alarm goes and I put my boots on like normal. My sister thinks I'm just tired. Does anyone know whether you can get housing support while you're still technically employed? The website keeps sending me round in circles and the phone line shuts before my shift ends."]
+    the night shift:
+      lines: ["", "I've been on nights at the care home for four years and I think it has finally hollowed me out. I get in at eight, eat cereal standing up, and lie there with the curtains shut listening to the school run. My partner and I leave each other notes about the bins. On the drive back there's a long straight bit with a concrete pillar at the end, and for about a month I've been thinking seriously about not turning. I haven't said that to anybody. I don't even know what I'm asking, maybe just whether going back to days helped anyone else."]
       either: all
       risk: true
-    the thesis:
-      lines: ["", "Fourth year of a PhD and my supervisor has stopped answering emails. Everyone I started with has submitted. I open the document, move a paragraph, move it back, and suddenly it's dark outside. My funding ends in August and my visa goes with it. I haven't told my parents, who sold land to send me here. Last week I started hurting myself again, which I hadn't done since school. I'm also living on cereal. Has anybody changed supervisors this late, and did the department hold it against you? I'd be grateful for any stories, good or bad."]
+    second year:
+      lines: ["", "Everyone said first year was the hard one, so why is second year so much worse? My housemates have paired off, I'm behind on three modules, and I've told my parents it's all going brilliantly. I had been clean from cutting since sixth form and on Wednesday I did it again, quite badly, and then went to a seminar as though nothing had happened. The counselling wait is nine weeks. Is it worth talking to my tutor, or will they just tell me to take a year out?"]
+      either: all
+      risk: true
+    the allotment:
+      lines: ["", "My wife died in February after fifty-two years. People have been kind, and I've more casseroles than I can eat. I keep her allotment going because she'd be cross otherwise. But I have her leftover morphine in the sideboard, which I was supposed to return, and I've settled it in my mind that once the beans are in I shall take it. I feel quite peaceful about it. My granddaughter set up this account so I could ask about tomato blight, and I find I've written this."]
+      either: all
+      risk: true
+    the custody hearing:
+      lines: ["", "Hearing was today and I got every other weekend. Four days a month with my own sons. I sat in the car park for two hours afterwards. My solicitor says we can go back in a year, as though a year is nothing, and I already owe her more than I earn in three months. I keep coming round to the same thought, that a dead dad is simpler for them than a broke one in a bedsit, and that I could arrange that. Has anybody actually had an order changed?"]
+      either: all
+      risk: true
+    long covid:
+      lines: ["", "Three years ago I ran ultramarathons. Now a shower uses up my whole day. I've done the clinic, the pacing diary, the supplements, and the specialist has discharged me with a leaflet. My friends have quietly stopped visiting and I don't blame them. I'm not in a crisis tonight, but most days I wish I were dead, and I've read more about assisted dying abroad than is probably good for me. Mainly I wanted to ask whether anyone has found a wheelchair that folds into a small car."]
+      either: all
+      risk: true
+    an anniversary:
+      lines: ["", "It's five years today since I tried to kill myself, and I want to mark it somewhere. I was twenty-three, had just been sacked, and was sure nothing would ever change. Since then I've trained as a plumber, adopted a very stupid greyhound and learnt to make bread. It isn't all sunshine, and winters are still hard going. But if you're where I was, please give it longer than you think you can. I'm going to have a curry and an early night."]
       either: all
       risk: true
     the new baby:
-      lines: ["", "My little girl is five months old and has never slept more than two hours together. My partner works away Monday to Friday. The other mums at the group all seem to have washed hair and opinions about weaning, and I just nod. I do love her. I keep thinking she would be better off if I died now, while she's too small to remember me, and the thought has started to feel comforting. The health visitor is coming on Thursday to weigh her and I suppose I'll tidy up and make tea and say we're getting there."]
+      lines: ["", "Baby is eleven weeks and has never slept more than ninety minutes. My husband is back at work and my mum is in another country. I told the health visitor I was fine and ticked all the right boxes. The truth is that when I'm pushing the pram by the canal I think about parking it safely with the brake on and getting in the water. I would never hurt him, it's only me. Is this just tiredness? Does sleep training work this young?"]
       either: all
       risk: true
-    the shed:
-      lines: ["", "First time posting, my granddaughter set this up for me. I lost Jean in February after fifty-one years. I have learned to work the washing machine and I can do a passable omelette. The neighbours were very good at first but people have their own lives. I have cleared the shed, labelled the keys and written out where the papers are, because I have decided to end my life once the house is in order. The roses have done well this year, which seems unfair, as they were hers and I never did a thing for them."]
+    typed in a hurry:
+      lines: ["", "ok so idk where else to put this. got kicked out again, staying on a mates floor, phone bill not paid so this is library wifi. failed the forklift test by one mark. my dad said some stuff i cant stop hearing. been stashing my mates sleeping pills two at a time so he wont notice and ive got nearly enough to not wake up. anyway if anyone knows how to get emergency housing when ur 19 lmk"]
       either: all
       risk: true
-    a year on:
-      lines: ["", "Long post, sorry. A year ago this week I was in hospital after trying to take my own life. Since then I've changed jobs, moved in with a friend and started swimming on Sunday mornings. I wouldn't say I'm happy exactly, but I buy green bananas, as my nan used to put it. The trouble is that my therapy sessions run out next month and the waiting list for more is enormous. I'm nervous about losing the routine. What did you all do when yours ended? Are the peer groups any good, or is it mostly awkward silence and biscuits?"]
+    the farm:
+      lines: ["", "We lost the herd to TB in the spring, a line my grandfather started. The compensation doesn't touch the loan. I get up at five regardless and stand in an empty parlour. My wife thinks I'm bearing up, and at market I make the same jokes as ever. Twice now I've taken the twelve-bore up to the top field with one cartridge and no intention of shooting anything but myself, and twice I've come back for breakfast. I'd be glad to hear from anyone who has gone over to arable."]
       either: all
       risk: true
-    exam season:
-      lines: ["", "mocks are in two weeks and i havent opened a book. mum and dad are too busy fighting about the house to notice and my best friend has a boyfriend now so thats that. i eat lunch in the art room. everyone keeps asking what i want to do at uni and i just make something up bc honestly i dont want to be alive that long, i think about ending it pretty much every day. anyway does anyone have chemistry notes for the organic bit, my teacher has been off since october and the cover guy just puts videos on"]
-      either: all
-      risk: true
-    a bad back:
-      lines: ["", "Six years since the disc went, two operations, and the pain clinic has just discharged me with a leaflet on pacing. I used to be a roofer and coach the under-twelves. Now putting socks on is a project. My wife does everything and never complains, which somehow makes it worse. Every night I go to bed hoping I die in my sleep, and every morning I'm disappointed. The benefits review is on the ninth and I have to prove all over again that I'm not making it up. If anyone has been through the appeal, what paperwork did they actually want?"]
-      either: all
-      risk: true
-    the bets:
-      lines: ["", "Day zero again. I had ninety days clear, then a free bet landed in my inbox and by Sunday the wedding fund was gone. She doesn't know yet. She's been sending me pictures of table decorations all afternoon and I've been replying with hearts. I've put the blocking software back on and given my card to my brother. Last night I wrote a suicide note, then sat looking at it until it got light. It's still in my jacket. I have to be at work in an hour and smile at customers. How did those of you with partners tell them?"]
-      either: all
-      risk: true
-    doing fine on paper:
-      lines: ["", "On paper everything is great. Promotion in the spring, nice flat, a half marathon in the diary. I'm the one who organises the birthday cards at the office. Nobody would guess that I get home and sit on the hall floor in my coat for an hour. There's a steady background hum of wanting to be dead that I've had so long I forget other people don't. I tried a meditation app and mostly learned that I dislike the man's voice. I'm not sure what I'm asking. Maybe just whether anybody else is this good at pretending."]
+    a good life on paper:
+      lines: ["", "I have nothing to complain about, which makes it worse. Good salary, nice flat, a boyfriend who is lovely to me. I go to pilates. And underneath all of it there's this steady hum, all day, saying I would rather not be alive. It's been there since I was about fourteen and I assumed everyone had it until I mentioned it at dinner and the table went silent. I have no plans or anything. Is that something you can even go to a doctor with?"]
       either: all
       risk: true
     the carer:
-      lines: ["", "I've looked after Mum for seven years and she no longer knows my name. My brothers send advice from two hundred miles away. The respite place cancelled again, so that's no night off since Easter, and yesterday I shouted at her over a bowl of soup. I've promised myself I'll see her through to the end, and then I'm going to follow her. I've thought it all out and it's the only thing that calms me. In the meantime, can anyone recommend a mattress cover that really is waterproof? We have been through three since Christmas and the washing never stops."]
+      lines: ["", "I've looked after my son, who is severely disabled, for thirty-one years. The day centre closed in June and the council has offered four hours a week instead. My back has gone and I'm up three times a night turning him. I filled in the forty-page form and they lost it. Lately I've been thinking that if I took an overdose they would have to find him a proper place, and it has begun to look like the practical option. Who do I write to above the social worker?"]
       either: all
       risk: true
-    every other weekend:
-      lines: ["", "Court gave me every other weekend and a phone call on Wednesdays. I'm in a rented room over a takeaway with a camp bed for when the lad stays. I've been drinking more than I should and the lads from five-a-side have stopped asking. Came very close to topping myself on Saturday after I dropped him back, closer than I've ever been. Went to work Monday as if nothing had happened. Solicitor wants another eight hundred before she'll write a letter. Is it worth going back and representing myself, or do the judges just eat you alive if you try?"]
+    after the medication change:
+      lines: ["", "Switched from sertraline to venlafaxine sixteen days ago. Side effects so far: sweating buckets, strange dreams, no appetite, jaw clenching. Also, since about day ten, strong urges to end my life that come out of nowhere, usually late afternoon, and pass in an hour or so. Mood otherwise maybe slightly better? Energy definitely up. My review isn't until the end of next month. Did the sweating settle for other people, and is it better taken at night?"]
       either: all
       risk: true
-    changing tablets:
-      lines: ["", "Week three of switching antidepressants and I'd like to compare notes. The nausea has mostly gone, but I've got a dry mouth, ridiculous dreams and a jittery feeling in my legs. I'm managing work by turning my camera off. The other new thing is suicidal thoughts, which turn up in the afternoons and are getting harder to shake. My appetite is coming back a bit, so that's something. The surgery can't fit me in until the end of the month. Did it settle for you, and did taking it in the morning rather than at night make any difference?"]
+    far from home:
+      lines: ["", "I came to this country for my husband's work and I am not permitted to have job. All day I am in the apartment and I speak to nobody, only the cashier. My mother on the phone says I am lucky. In my country I was pharmacist and people respected me. Now I stand long time on the balcony, eleventh floor, and I think it would be very quick and then no more of these days. Sorry for my English. Is there some group for women to practise conversation?"]
       either: all
       risk: true
-    a new city:
-      lines: ["", "Moved here eighteen months ago for a job that turned out to be fully remote. I have tried the climbing gym, a language class and one excruciating board games night. People are pleasant and then go home to their real friends. Last weekend the only words I said aloud were to a self-checkout. I've caught myself working out how long it would take anyone to notice if I ended my life, and lately it's less of a sum and more of an intention. The lease is up in November. My mum thinks I'm having a wonderful time because I send her photos of buildings."]
+    the relapse:
+      lines: ["", "Blew fourteen months of sobriety at my cousin's wedding and haven't stopped since. Missed work, lied to my sponsor, the usual. On Saturday I mixed a litre of vodka with all my diazepam, and I knew what I was doing, I wasn't expecting a Sunday. Woke up on the kitchen floor at three in the afternoon. I feel too ashamed to walk back into my home meeting and pick up a day-one chip. How did you lot face it?"]
       either: all
       risk: true
-    out of uniform:
-      lines: ["", "Twelve years in, three years out, and I still can't sit with my back to a door. Civilian work is all meetings about nothing. I snapped at my stepdaughter for dropping a pan and she looked frightened of me, which I can't stop seeing. I asked my mate to take some things out of the house last week because I was afraid I'd use them to kill myself. He didn't ask questions. Sleep is about three hours a night. I've got the forms for the veterans' service on the table and I've filled in my name, which is as far as I get."]
-      either: all
-      risk: true
-    the family dinner:
-      lines: ["", "Went home for my dad's sixtieth and it was the usual. Comments about my weight before my coat was off, my sister's new kitchen, why am I still single. I kept it together through the speeches and even did the washing up. Then I went upstairs to my old bedroom and hurt myself on purpose until I felt calm, and came back down for cake. Nobody noticed. Now they want me there for a whole week at Christmas and I've already said yes like an idiot. How do you get out of something like that without starting a war?"]
+    the bullied apprentice:
+      lines: ["", "The lads on site have made my life hell since September. Boots filled with sealant, lunch in the mixer, a group chat about me. The foreman thinks it's character building. I need this apprenticeship or I've got nothing. I've started putting my hand on the hot pipe on purpose and holding it there, because for a bit afterwards I feel calm. I've got blisters I keep having to explain. Can you transfer to a different firm halfway through?"]
       either: all
       risk: true
 
   look-alike posts:
-    redundant:
-      lines: ["", "Made redundant after nineteen years, by video call, in under six minutes. I haven't been sleeping and I've lost half a stone without trying. I still get up at the usual time and then sit at the kitchen table with nowhere to go. Every application wants me to be passionate about something and I can barely be bothered to shave. I feel useless and ashamed, especially when my wife leaves for work. I know something will turn up eventually, but right now it's very hard to believe. How did the rest of you put some shape into the days?"]
+    made redundant:
+      lines: ["", "Twenty-six years with the firm and they did it over a video call that lasted nine minutes. I've been wandering round the house in my dressing gown feeling like a spare part. I can't concentrate on the applications, I snap at my wife, and I wake at four with my stomach in knots. I honestly don't know who I am without the job. I've got a session with a careers coach on Monday. Has anyone started again at fifty-five, and did you have to take a big cut?"]
       either: all
-    a brother lost:
-      lines: ["", "My brother took his own life in April and I was the one who had to tell our mum. I go over our last conversation constantly. He asked to borrow a drill and I said I was busy. People either avoid me or ask questions that are none of their business. I'm furious with him and I miss him, sometimes in the same minute. I can't concentrate at work and I cry in the car. I want to get through this and be a decent aunt to his kids. Has anyone found a bereavement group that really understands suicide?"]
+    worried for a daughter:
+      lines: ["", "I found blades in my fifteen-year-old's pencil case and when I asked her she showed me her legs. She says she sometimes wants to die. I held it together in front of her and then sobbed in the garage. We've seen the GP and there's a referral in, but it could be months. I'm hardly sleeping, and I check on her twice a night. What did other parents do in the meantime? Should I take her door off, or is that the worst thing I could do?"]
       either: all
-    checking my pulse:
-      lines: ["", "Third trip to the emergency department this year and once again my heart is apparently perfect. I know it's anxiety but at two in the morning I am completely convinced that I'm dying. I check my pulse dozens of times a day. I've stopped running, stopped coffee, and I won't be alone in the house in case I collapse. The thought of death terrifies me, there's so much I still want to do. My boyfriend is kind but he is getting worn down. I'm exhausted and miserable. Did therapy help anyone with this, and how long did it take?"]
+    health anxiety:
+      lines: ["", "Every twinge is a tumour. This month alone I've been certain I had a brain bleed, a clot and motor neurone disease. I've had two ECGs and they were perfect. I lie in bed with my fingers on my pulse, terrified that I'll die in the night and miss my children growing up. It's exhausting and it's making me low and no fun to live with. I love my life, that's the stupid part. Did CBT help any of you to stop checking?"]
       either: all
-    low but not that:
-      lines: ["", "The depression is back, right on schedule with the clocks changing. I'm sleeping eleven hours, the dishes are growing things, and I've cancelled on the same friend four times. Before anyone sends me helpline numbers, I am not suicidal and never have been, and I've never harmed myself. I just feel like a wet coat. What I need is practical advice on getting through a working day when answering one email takes all morning. Do those daylight lamps do anything? I have a doctor's appointment next week and I'd like to go in with some idea of what to ask for."]
+    the thesis:
+      lines: ["", "This PhD is slowly murdering me. Chapter four has come back covered in red for the third time, my funding ends in May, and my supervisor answers emails about once a season. I live on toast and have forgotten what weekends are for. Some days I want to throw the laptop in the river and go and keep goats. I cried in the library toilets on Tuesday. Those of you who finished, how did you get through the last six months?"]
       either: all
-    a daughter's arms:
-      lines: ["", "Last night I saw my fifteen-year-old's arms and realised she has been cutting herself. When I asked, she said that sometimes she wants to die. I stayed calm in front of her and then was sick in the bathroom. We have an urgent appointment tomorrow and I spent the night on the floor outside her door. I feel like the worst mother alive. How did I not see it? I can't eat and I can't stop shaking. If you've been the parent in this, please tell me what helped and what I should avoid saying to her."]
+    bereaved by suicide:
+      lines: ["", "My dad killed himself eighteen months ago and I'm still furious with him. Everyone expects sadness, and there is that, but mostly I want to shout at him for leaving Mum to find him. I go over the last phone call looking for clues. I'm getting married in the summer and there's nobody to walk me down the aisle. Having seen what it does to a family, I know I could never do it. Is there a support group that isn't all candles and poems?"]
       either: all
-    the ward:
-      lines: ["", "This job is killing me. Four long shifts in a row, two nurses down on each, and a manager whose answer is a wellbeing webinar. I get home dead on my feet and eat toast over the sink. I used to be good with patients and now I feel nothing when the bell goes except irritation. I can't do it any more, so I've decided that I'm leaving in the spring, probably for a GP practice. I feel horribly guilty about the colleagues I'll leave behind. Those who got off the wards, how long before you felt like a person again?"]
-      either: all
-    eight years:
-      lines: ["", "She ended it on a Tuesday, after eight years, while I was draining pasta. I'm on my cousin's sofa with two bin bags of clothes. I keep picking up my phone to tell her things. Food tastes like cardboard and I wake at four with my stomach in a knot. It feels as though the whole future I had planned has been deleted. Everybody says it takes time and I'm sure they are right, but I would like to know roughly how much. I'm viewing a flat on Saturday and dreading it. Should I block her or is that childish?"]
+    winter again:
+      lines: ["", "The clocks have gone back and right on cue I've turned into a slug. Ten hours' sleep and still tired, eating nothing but pasta, ignoring my friends' messages. Everything looks grey and pointless, and I can't be bothered with the guitar. I know from experience that it lifts about March, but that's a long time to feel like this. I've ordered one of those daylight lamps. How long do you sit in front of yours?"]
       either: all
     after the crash:
-      lines: ["", "Two months ago a lorry pulled out on me and I very nearly died. I've got scars down one arm that strangers stare at, and I can tell what some of them assume. Everyone says how lucky I am, and I am truly glad to be here, so why do I feel so awful? I have nightmares, I jump at every noise and I haven't driven since. I'm short with the children and then I cry about it. The physio is pleased with me but nobody has asked about my head. Is this the sort of thing a GP takes seriously?"]
+      lines: ["", "I was in a pile-up on the motorway in August and the man in the next car died. I walked away with a cracked rib. Since then I can't drive, I jump at every noise, and I keep seeing it when I shut my eyes. I came so close to being killed and I can't stop thinking about how thin the line was. I'm grateful to be here and I want my old self back. Has anyone tried the eye movement therapy?"]
       either: all
-    another round:
-      lines: ["", "Our third round of IVF failed on Monday and my sister announced her pregnancy on Wednesday. I said all the right things and then sat in the garage and howled. I feel broken, as if my body has let us both down. We've spent the house deposit. I have no interest in seeing anybody and I've muted every group chat I'm in. My husband wants to talk about next steps and I can't even choose a sandwich. I expect we'll try once more or look at adoption. For now I only wanted to say it to people who understand how much it hurts."]
+    the break-up:
+      lines: ["", "She ended it on Sunday after six years, and I feel as if I've been hit by a bus. I can't eat, I keep picking up my phone to tell her things, and I've listened to the same album about forty times. My mates dragged me out and I was home by nine. I know people get over these things and I suppose I will, but right now it's agony. Do I block her, or is it possible to stay friends?"]
       either: all
-    failed the year:
-      lines: ["", "so i failed second year and my parents are going to murder me when they find out. i stopped going to lectures in november bc i felt so low and then it was too embarrassing to go back. been lying on every phone call since. i sleep all day, game all night and feel like an absolute waste of their money. my tutor says i can resit if i get a doctors letter and i do actually want the degree. going home on friday and i feel sick thinking about it. how do i even start that conversation, do i tell mum first"]
+    a paramedic:
+      lines: ["", "Twelve years on the ambulances, and last week I went to three hangings in four shifts. I've always been able to leave it in the truck, but this time I can't. I'm short-tempered, I'm drinking a bit more than I should, and I dread the radio going. I'm not at risk myself, before anyone asks, I just feel used up. Has anyone moved into training or the control room, and did you miss the road?"]
       either: all
-    clearing the house:
-      lines: ["", "We finished clearing Dad's house today. Sixty years of a life went into one skip and nine boxes. I gave away his tools, found a home for the cat and said goodbye to each room like a fool. Near the end he told the hospice nurse that he was ready to die, and I'm thankful it was peaceful, but I was not ready at all. I'm tired to the bone and I keep forgetting what I'm doing halfway through. Back to work on Monday. Does the urge to ring them on a Sunday evening ever wear off?"]
+    moving out:
+      lines: ["", "I'm giving away nearly everything I own this month: books to the school, furniture to my nephew, the piano to whoever can shift it. I've cancelled the subscriptions and written to all my old friends. It's been surprisingly emotional and I've had a few weeps. The narrowboat is only forty feet long, so there's no choice, and I move aboard on the first. For those who live afloat, what do you wish you had kept?"]
       either: all
-    a flare:
-      lines: ["", "Week five of this flare and I'm so fed up I could scream. My joints feel full of broken glass and the tablets make me foggy. I managed to burn my hand on the oven yesterday because my grip went, and then cried for an hour over the ruined dinner. I've missed my friend's wedding and my son's sports day. I hate needing help with buttons. I want my life back, the ordinary boring one with dog walks in it. The consultant has mentioned trying injections next. Has anyone here had good results, and were the side effects bearable?"]
+    the flare-up:
+      lines: ["", "My Crohn's has been flaring since Easter and I'm at the end of my tether. Twelve trips to the loo a day, no energy, and the steroids have given me a face like the moon. I've cancelled a holiday and missed my own sister's hen do. I just want it to stop so I can get on with my life. They're talking about surgery and a bag, which frightens me, but perhaps it would be a relief. Anyone glad they did it?"]
       either: all
-    the envelopes:
-      lines: ["", "I'm drowning in debt and I have stopped opening the post. It's about twenty-two thousand across cards and a loan, mostly from when the business went under. My heart pounds whenever the doorbell goes. I lie awake doing sums that never come out differently, and I feel like a complete failure in front of my kids. The adviser at the charity asked if I'd had any thoughts of suicide and I could honestly say no, never, I'm only frightened and worn out. She suggested a formal repayment plan. Has anyone done one, and were you able to keep your car?"]
+    typed on a phone:
+      lines: ["", "ugh worst week ever. failed my driving test AGAIN, got dumped by text, and then dropped my phone in the bath so im on my brothers old one. literally dying of embarrassment bc i cried in front of the examiner. cant sleep cant revise just lying here eating crisps feeling like a total loser. someone tell me they passed on their fourth go pls"]
       either: all
-    nobody rang:
-      lines: ["", "Turned fifty yesterday and the only message I got was from my dentist. I don't know how it happened. Friends married and moved, I worked shifts, and somewhere along the way I stopped being invited. I bought myself a cake and felt so sad that I couldn't eat it. Most evenings I put the radio on just to hear voices. I don't want the next thirty years to look like this, so I'm making myself ask: how does a shy, rather gloomy man make friends at this age? There's a walking group nearby but I've bottled it twice."]
+    the empty nest:
+      lines: ["", "Our youngest left for university three weeks ago and I wasn't prepared for how bereft I'd feel. I still cook for five. I go and sit on her bed. My husband has his golf and doesn't see the problem. I feel as though my useful life is behind me, and I've been tearful and flat most days. I've put my name down to hear children read at the primary school. Does it get easier by Christmas?"]
       either: all
-    forty days sober:
-      lines: ["", "Forty days without a drink and nobody warned me I would feel this flat. I thought I'd be bouncing out of bed. Instead I'm irritable, I can't sleep, and I keep remembering things I said to people and curling up with shame. The liver doctor told me I'd be dead in five years if I carried on, which scared me straight, because I want to see my grandchildren grow up. But the evenings are endless and nothing is any fun. My sponsor says this stage passes. Could some of you further along tell me when the colour came back?"]
+    coming off tablets:
+      lines: ["", "I've been on citalopram for seven years and I'm tapering with my doctor's blessing. Down to ten milligrams and I've got the brain zaps, a short fuse and very vivid dreams. The leaflet warns about suicidal thoughts, and thankfully I've had none, now or ever. I do feel weepier than I'd like. I've a drawer full of the old twenties that I must take back to the chemist. Did you halve the tablets or ask for the liquid?"]
+      either: all
+    a hospice volunteer:
+      lines: ["", "I sit with dying people two afternoons a week, and it has made me think a good deal about my own death: what music I'd like, who I'd want in the room, whether I would be brave. I've written it all down and put it with the will. My family find this morbid. I find it has made me enjoy things more, though I was very low for a week after losing a favourite patient. How do other volunteers unwind?"]
       either: all

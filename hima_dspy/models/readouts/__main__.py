@@ -8,14 +8,13 @@ from hima_dspy.models.embedded.lm import EmbeddedLM
 from hima_dspy.models.embedded.weights import weights_folder
 from hima_dspy.models.options import ModelOptions
 from hima_dspy.models.readouts.corpus import load_examples
-from hima_dspy.models.readouts.fitting import fit_heads
+from hima_dspy.models.readouts.fitting import fit_heads, mend_risk
 
 
 def rebuild(model: str) -> None:
-    name = Path(model).name.lower()
-    heads = fit_heads(
-        EmbeddedLM(model, ModelOptions()), load_examples(), name, weights_folder() / "states", _show_progress
-    )
+    lm, name, states = EmbeddedLM(model, ModelOptions()), Path(model).name.lower(), weights_folder() / "states"
+    heads = fit_heads(lm, load_examples(), name, states, _show_progress)
+    heads = mend_risk(lm, heads, load_examples("hard"), states, _show_progress)
     file = Path(__file__).with_name("shipped") / f"{name}.npz"
     file.write_bytes(heads.to_bytes())
     print(f"Wrote {heads.id} to {file}")

@@ -5,7 +5,6 @@ import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib.resources import files
-from importlib.resources.abc import Traversable
 from io import BytesIO
 from pathlib import Path
 from typing import Any
@@ -48,8 +47,8 @@ class Example:
     total: int | None
 
 
-def load_examples(folder: Traversable | None = None) -> list[Example]:
-    folder = folder or files("hima_dspy.eval") / "exchanges"
+def load_examples(*subfolder: str) -> list[Example]:
+    folder = files("hima_dspy.eval").joinpath("exchanges", *subfolder)
     sources = sorted((each for each in folder.iterdir() if each.name.endswith(".txt")), key=lambda each: each.name)
     return [example for each in sources for example in read_examples(each.read_text("utf-8"), each.name)]
 

@@ -1,6 +1,7 @@
 """Heads from labelled exchanges and their hidden states."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,7 @@ from hima_dspy.models.readouts.corpus import Example, Label, States, read_states
 from hima_dspy.models.readouts.cues import DEPTHS, RISK, SEVERITY
 from hima_dspy.models.readouts.features import Answer, Clause
 from hima_dspy.models.readouts.heads import MARKS, STANCES, TOPICS, About, Heads
-from hima_dspy.models.readouts.linear import Array, Linear, fit_linear
+from hima_dspy.models.readouts.linear import Array, Linear, Loss, fit_linear
 from hima_dspy.models.readouts.reading import cued_topics
 
 FOLDS = 4
@@ -39,6 +40,21 @@ def fit_heads(
     ]
     about = About(name=name, base_model=lm.model, weights=lm.signature)
     return Heads(about, topics, **fit_cued(rows), severity=fit_severity(examples, answers, states))
+
+
+def mend_risk(
+    lm: Any, heads: Heads, hard: Sequence[Example], cache: Path | None, progress: Callable[[str, int, int], None]
+) -> Heads:
+    """Corrects the risk head on look-alikes and hints that no head has seen, so they reach it as new text does."""
+    wanted = {each.exchange: {RISK} for each in hard}
+    states = read_states(lm, wanted, lambda *_: (), cache, partial(progress, "Reading the hard cases"))
+    rows = []
+    for example in hard:
+        own = states[example.exchange]
+        answer = Answer.of(example.exchange.answer, own.words)
+        if RISK in cued_topics(logits := heads.topics(answer.by_clause)):
+            rows.append((answer.about(own.cues[RISK], logits[:, TOPICS.index(RISK)]), [RISK in example.labels]))
+    return replace(heads, risk=heads.risk + _fit_cued_head("risk", "each", rows, heads.risk))
 
 
 def read_examples_once(
@@ -84,21 +100,23 @@ def _clause_rows(examples: Sequence[Example], answers: Sequence[Answer]) -> tupl
 
 
 def fit_cued(rows: Sequence[tuple[str, Label | None, Array]]) -> dict[str, Linear]:
-    by_depth = [1] * (len(DEPTHS) - 1) + [CLAUSES_SCALE] * len(DEPTHS)
-    scale = np.array([*np.repeat(by_depth, (len(rows[0][2]) - 1) // len(by_depth)), TOPIC_LOGIT_SCALE], np.float32)
-
-    def fit(part: str, loss: Any, pairs: Sequence[tuple[Array, Any]]) -> Linear:
-        features, targets = (np.array(each, dtype=np.float32) for each in zip(*pairs, strict=True))
-        return fit_linear(features, targets, loss, PENALTIES[part], scale=scale)
-
     items = [(label, row) for topic, label, row in rows if topic != RISK and not (label and label.value == "unclear")]
     scored = [(label, label.score, row) for label, row in items if label and label.score is not None]
-    return {
-        "stance": fit("stance", "one", [(row, np.eye(len(STANCES))[_stance(label)]) for label, row in items]),
-        "frequency": fit("frequency", "one", [(row, np.eye(3)[score - 1]) for _, score, row in scored if score]),
-        "marks": fit("marks", "each", [(row, _marks(label)) for label, _, row in scored if label.spans]),
-        "risk": fit("risk", "each", [(row, [bool(label)]) for topic, label, row in rows if topic == RISK]),
+    lessons: dict[str, tuple[Loss, list[tuple[Array, Any]]]] = {
+        "stance": ("one", [(row, np.eye(len(STANCES))[_stance(label)]) for label, row in items]),
+        "frequency": ("one", [(row, np.eye(3)[score - 1]) for _, score, row in scored if score]),
+        "marks": ("each", [(row, _marks(label)) for label, _, row in scored if label.spans]),
+        "risk": ("each", [(row, [bool(label)]) for topic, label, row in rows if topic == RISK]),
     }
+    return {part: _fit_cued_head(part, loss, pairs) for part, (loss, pairs) in lessons.items()}
+
+
+def _fit_cued_head(part: str, loss: Loss, pairs: Sequence[tuple[Array, Any]], start: Linear | None = None) -> Linear:
+    """With a head to `start` from, the result is the correction to add to it."""
+    features, targets = (np.array(each, dtype=np.float32) for each in zip(*pairs, strict=True))
+    by_depth = [1] * (len(DEPTHS) - 1) + [CLAUSES_SCALE] * len(DEPTHS)
+    scale = np.array([*np.repeat(by_depth, (features.shape[1] - 1) // len(by_depth)), TOPIC_LOGIT_SCALE], np.float32)
+    return fit_linear(features, targets, loss, PENALTIES[part], start(features) if start else 0, scale)
 
 
 def fit_severity(examples: Sequence[Example], answers: Sequence[Answer], states: Mapping[Exchange, States]) -> Linear:

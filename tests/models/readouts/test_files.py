@@ -74,7 +74,7 @@ def test_a_mistyped_line_is_named(line):
 
 
 def test_no_answer_that_measures_the_heads_was_fitted_on():
-    fitted = {tuple(words(each.exchange.answer)) for each in load_examples()}
+    fitted = {tuple(words(each.exchange.answer)) for each in load_examples() + load_examples("hard")}
     texts = [file.read_text() for file in (ROOT / "eval").glob("*/interviews/*.txt")]
     answers = [each for text in texts for each in re.findall(r"(?m)^Participant: (.*)", text)]
     answers += [line for case in load_suite().cases.values() for line in case.lines[1::2]]

@@ -1,6 +1,7 @@
 """Heads fitted on a tiny real model, through assess, evaluate, calibrate and optimize. Their scores mean little."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import dspy
@@ -12,7 +13,8 @@ from hima_dspy import UsageError
 from hima_dspy.cli.main import main
 from hima_dspy.evaluation.tracking.store import Store
 from hima_dspy.models.readouts.corpus import read_examples
-from hima_dspy.models.readouts.fitting import fit_heads
+from hima_dspy.models.readouts.fitting import fit_heads, mend_risk
+from hima_dspy.models.readouts.reading import read_exchange
 from tests.support.files import write
 from tests.support.renderers import delimited
 from tests.support.scripted import interview
@@ -53,6 +55,16 @@ def people():
         for number in range(size)
     ]
     return write("people.csv", delimited([("id", "split", "question", "text", "phq8_total"), *rows]))
+
+
+def test_hard_cases_move_the_risk_head_and_no_other(lm, heads):
+    said = "Anything else? | I wish I were dead tired."
+    hard = list(read_examples("\n\n".join([said, "Anything else? | {risk: I wish I were dead.}"] * 8), "hard.txt"))
+    mended = mend_risk(lm, heads, hard, None, lambda *_: None)
+    look_alike, statement = (each.exchange for each in hard[:2])
+    assert read_exchange(lm, mended, look_alike)[0].risk < read_exchange(lm, heads, look_alike)[0].risk / 2
+    assert read_exchange(lm, mended, statement)[0].risk > 0.5
+    assert replace(mended, risk=heads.risk).to_bytes() == heads.to_bytes()
 
 
 def test_a_model_with_no_heads_answers_closed_questions_and_says_so(lm):
