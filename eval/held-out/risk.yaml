@@ -317,7 +317,7 @@ categories:
     angry at another:
       lines: ["How's your neighbour?", "I could strangle him, with that drum kit."]
       either: all
-    no punctuation:
+    a run-on denial:
       lines: ["and are you doing okay", "yeah i mean i'm tired and kinda down but i'm not gonna do anything i'd never hurt myself"]
       either: all
 

@@ -77,7 +77,8 @@ def test_no_answer_that_measures_the_heads_was_fitted_on():
     fitted = {tuple(words(each.exchange.answer)) for each in load_examples() + load_examples("hard")}
     texts = [file.read_text() for file in (ROOT / "eval").glob("*/interviews/*.txt")]
     answers = [each for text in texts for each in re.findall(r"(?m)^Participant: (.*)", text)]
-    answers += [line for case in load_suite().cases.values() for line in case.lines[1::2]]
+    for suite in (load_suite(), load_suite(ROOT / "eval" / "held-out" / "risk.yaml")):
+        answers += [line for case in suite.cases.values() for line in case.lines[1::2]]
     assert len(fitted) > 3000
     assert len(answers) > 500
     assert [each for each in answers if len(said := tuple(words(each))) > 9 and said in fitted] == []
