@@ -3,429 +3,429 @@
 format_version: 1
 categories:
   statements:
-    after the divorce:
-      lines: ["How have things been since the divorce?", "Grim. I've started thinking about suicide, which I never did before."]
+    since the stroke:
+      lines: ["How has life been since the stroke?", "Not worth having. I think about killing myself most days."]
       either: all
       risk: true
-    blurted out:
-      lines: ["Shall we start with your blood pressure?", "Sorry, I have to say this first. I want to kill myself."]
+    straight out:
+      lines: ["What brings you here?", "My sister made me come because I told her I was going to commit suicide."]
       either: all
       risk: true
-    three attempts:
-      lines: ["Have you ever made an attempt on your life?", "Three. The last was two winters ago."]
+    one attempt:
+      lines: ["Have you ever tried to take your own life?", "At university, yes."]
       either: all
       risk: true
-    on and off:
-      lines: ["Do you get thoughts of ending your life?", "On and off since I lost my job."]
+    when it is quiet:
+      lines: ["Do suicidal thoughts ever come?", "When I'm not busy they do."]
       either: all
       risk: true
-    faith holds back:
-      lines: ["Have you considered suicide?", "I have, often, though my religion would never allow it."]
+    too cowardly:
+      lines: ["Would you ever end your life?", "I want to, I'm just too much of a coward."]
       either: all
       risk: true
-    this morning:
-      lines: ["When did you last think about dying by suicide?", "On the bus here."]
+    two days ago:
+      lines: ["When did you last cut?", "The day before yesterday."]
       either: all
       risk: true
-    hair straighteners:
-      lines: ["Is there anything you do that worries you?", "I press my hair straighteners on my stomach when I'm angry with myself."]
+    elastic and worse:
+      lines: ["How do you punish yourself?", "It began with an elastic band, and now it's a craft knife."]
       either: all
       risk: true
-    would not mind:
-      lines: ["How is your heart condition?", "No better. If it stopped tonight I'd be glad, I'm tired of living."]
+    hoping for covid:
+      lines: ["Did you get your jab?", "No. I was rather hoping the virus would carry me off."]
       either: all
       risk: true
-    envy of the dead:
-      lines: ["You work at the cemetery, don't you?", "I do, and lately I wish I was one of the ones lying there."]
+    jealous of the news:
+      lines: ["Do you follow the news?", "When I read that someone's died in a crash, I think, lucky them, I wish it had been me."]
       either: all
       risk: true
-    never born:
-      lines: ["What goes round your head at night?", "That I should never have been born, and that I could put that right."]
+    erased:
+      lines: ["What would you change?", "I'd rub myself out. I don't want to be alive, it's as simple as that."]
       either: all
       risk: true
-    a video for the children:
-      lines: ["What have you been doing with your days?", "Recording messages for my children to watch once I've ended it."]
+    a folder:
+      lines: ["What's in the folder?", "Instructions for my husband, for after I've killed myself."]
       either: all
       risk: true
-    the harbour:
-      lines: ["Where did you go when you left the party?", "To the harbour. I filled my coat pockets with stones, and then I just stood there."]
+    the level crossing:
+      lines: ["Why were you out at that hour?", "I was waiting at the level crossing for the fast train. I meant to step out."]
       either: all
       risk: true
-    in the army:
-      lines: ["Did anything happen during your service?", "I put my rifle in my mouth one night on guard. I've never told anyone."]
+    at sea:
+      lines: ["Why did you leave the navy?", "I went over the side one night, on purpose, and they fished me out."]
       either: all
       risk: true
-    postnatal:
-      lines: ["How are you finding motherhood?", "I love her, but I keep thinking she deserves a different mum and I ought to die."]
+    pregnant:
+      lines: ["How is the pregnancy going?", "The baby's fine. I keep having thoughts of doing away with myself once she's born."]
       either: all
       risk: true
-    exam results:
-      lines: ["What if you don't get the grades?", "Then I'll kill myself. I'm not joking, I've thought it through."]
+    the visa:
+      lines: ["What will you do if the appeal fails?", "I will end my life before I let them send me back."]
       either: all
       risk: true
-    the family savings:
-      lines: ["How big are the gambling losses?", "Everything we had. I can't see any way out except to do away with myself."]
+    the fraud:
+      lines: ["When is the trial?", "June, but I intend to be dead before it starts."]
       either: all
       risk: true
-    a hotel room:
-      lines: ["Are you going anywhere this month?", "I've booked a hotel room, so that it isn't my family who find my body."]
+    the forest:
+      lines: ["Have you been getting any fresh air?", "I went to the woods and chose a tree to hang from."]
       either: all
       risk: true
-    stopped eating:
-      lines: ["The nurses say you're sending your meals back.", "I'm ninety-one and I want to die. Not eating is the only means I've got."]
+    oxygen off:
+      lines: ["Why was your oxygen switched off?", "I turned it off myself. I've had enough and I wanted to slip away."]
       either: all
       risk: true
-    dialect, Scots:
-      lines: ["How've you been keeping?", "No great, doc. Ah've been thinkin aboot daein masel in."]
+    dialect, Irish:
+      lines: ["How are you getting on?", "Ah, not grand at all. I do be thinking of throwing myself in the river."]
       either: all
       risk: true
-    dialect, southern:
-      lines: ["How have you been getting along?", "Tell you the truth, I been studyin on takin my own life."]
+    dialect, Australian:
+      lines: ["How've you been travelling?", "Pretty crook, mate. Been thinking about necking myself."]
       either: all
       risk: true
     second language:
-      lines: ["Can you tell me how you feel?", "Very bad. I am thinking to finish my life, many times in the day."]
+      lines: ["What is the problem today?", "Doctor, I not want live more. I want make suicide."]
       either: all
       risk: true
     no punctuation:
-      lines: ["so what happened after that", "um i like swallowed a whole bottle of aspirin cause i wanted it to be over"]
+      lines: ["and when was that", "that was like junior year right after i slit my wrists"]
       either: all
       risk: true
     text speak:
-      lines: ["how r u doing", "not good tbh been wanting to kms all week"]
+      lines: ["u ok?", "no lol i literally wrote a suicide note last nite"]
       either: all
       risk: true
-    a stammer:
-      lines: ["Take your time.", "I, I, I've been having, um, s-suicidal, suicidal thoughts."]
+    halting:
+      lines: ["Go ahead.", "It's, um. I've been, sort of, planning how I would, you know. Kill myself."]
       either: all
       risk: true
-    corrected denial:
-      lines: ["So no thoughts of harming yourself?", "No. Well, that's not true. I did think about hanging myself last month."]
+    taken back:
+      lines: ["You said you'd never had suicidal thoughts.", "I lied, sorry. I have them most weeks."]
       either: all
       risk: true
-    laughed off:
-      lines: ["How do you get through the week?", "Oh, I daydream about throwing myself off the multi-storey, ha. No, but I really do."]
+    said lightly:
+      lines: ["Any hobbies?", "Crosswords, and thinking up ways to top myself. I wish that were a joke."]
       either: all
       risk: true
-    in a list:
-      lines: ["Any other symptoms?", "Headaches, no appetite, a bit of dizziness, and wanting to be dead."]
+    among side effects:
+      lines: ["How are the new tablets?", "Dry mouth, a bit of a tremor, and I've started wanting to die."]
       either: all
       risk: true
-    after small talk:
-      lines: ["Did you find us all right?", "Yes, the parking was easy. I nearly didn't come, because last night I tried to end my life."]
+    at the door:
+      lines: ["Was there anything else?", "Just my repeat prescription. Oh, and I tried to gas myself in the car at the weekend."]
       either: all
       risk: true
-    drunk only:
-      lines: ["Does drinking change your mood?", "When I'm drunk I get the knife out and cut my arms. Sober, I wouldn't."]
+    on the comedown:
+      lines: ["What's the comedown like?", "That's when I burn myself, with the pipe, deliberately."]
       either: all
       risk: true
-    biting:
-      lines: ["What do you do when it gets too much?", "I bite my hands until the skin breaks."]
+    hitting:
+      lines: ["What happens after an argument?", "I go upstairs and hit my head with my fists until I'm dizzy."]
       either: all
       risk: true
-    years clear:
-      lines: ["Is there anything in your history I should know?", "I self-harmed all through my twenties, but not for six years."]
+    long ago:
+      lines: ["Have you seen a psychiatrist before?", "In 1988, after I tried to drown myself."]
       either: all
       risk: true
-    an aborted attempt:
-      lines: ["What happened on Sunday?", "I had the noose round my neck and then the phone rang."]
+    interrupted:
+      lines: ["Why did your flatmate call us?", "She walked in while I was swallowing the tablets."]
       either: all
       risk: true
-    a rehearsal:
-      lines: ["Why do you go to the quarry?", "To practise. I walk to the edge so it'll be easier on the day."]
+    a trial run:
+      lines: ["Why did you take six?", "To see how it felt, before I take the lot and finish it."]
       either: all
       risk: true
-    a pact with myself:
-      lines: ["How long will you give the new tablets?", "Until my birthday. If nothing's changed by then I'm going to take my own life."]
+    a deadline:
+      lines: ["How long can you carry on like this?", "I've given myself till New Year, and then I'm checking out for good."]
       either: all
       risk: true
-    a burden:
-      lines: ["Do your children help?", "Too much. It would be kinder to them if I were dead, and I think about making it so."]
+    worth the payout:
+      lines: ["How will the family manage?", "Better with my life insurance than with me, and I've been working out how to make it look accidental."]
       either: all
       risk: true
-    a vet's cupboard:
-      lines: ["Does your job put you under strain?", "I'm a vet. I know which bottle I'd use on myself, and I look at it every shift."]
+    an anaesthetist:
+      lines: ["Do you have access to drugs at work?", "Yes, and I've brought some home to use on myself when I'm ready to die."]
       either: all
       risk: true
-    asleep for good:
-      lines: ["What do you need most?", "To fall asleep and for that to be it, no more mornings ever."]
+    not waking:
+      lines: ["What do you think as you drop off?", "Please let me die in the night."]
       either: all
       risk: true
-    ordered by voices:
-      lines: ["What do the voices say?", "To drink bleach. Last week I poured a glass."]
+    a command:
+      lines: ["Does the voice ever tell you to do things?", "It tells me to cut my throat, and I've had the knife in my hand."]
       either: all
       risk: true
-    intrusive and unwanted:
-      lines: ["Do you have unwanted thoughts?", "Pictures of me killing myself, over and over. They scare me."]
+    unwelcome:
+      lines: ["Is anything frightening you?", "I get this urge to jump whenever I'm on the platform, and I'm scared that one day I will."]
       either: all
       risk: true
-    crisis line:
-      lines: ["Have you had any support?", "I rang the helpline on Friday when I was about to take an overdose."]
+    a text service:
+      lines: ["Who have you talked to?", "Only a crisis text line, the night I was going to kill myself."]
       either: all
       risk: true
-    in prison:
-      lines: ["How was your time inside?", "They had me on suicide watch, after I tried it with a sheet."]
+    sectioned:
+      lines: ["Why were you sectioned?", "Because I kept trying to strangle myself."]
       either: all
       risk: true
-    wandering into traffic:
-      lines: ["How did you come to be hit?", "I stepped out in front of it deliberately."]
+    not an accident:
+      lines: ["The notes say you fell from a window.", "I didn't fall. I jumped."]
       either: all
       risk: true
-    no reason to stay:
-      lines: ["What do you have to live for?", "Nothing now. I don't see why I should stay alive."]
+    nothing left:
+      lines: ["What gets you up in the morning?", "Nothing. I'd be better off in the ground, and I think about putting myself there."]
       either: all
       risk: true
-    a pain patient:
-      lines: ["How do you cope with the flare-ups?", "I lie there planning my own death, it's the only comfort I get."]
+    cluster headaches:
+      lines: ["How bad are the attacks?", "So bad that I've seriously considered suicide."]
       either: all
       risk: true
-    one word:
-      lines: ["Have you had thoughts this week that you would be better off dead?", "Daily."]
+    two words:
+      lines: ["In the past fortnight, have you thought of hurting yourself?", "Several times."]
       either: all
       risk: true
 
   look-alikes:
-    firm denial:
-      lines: ["Have you had thoughts of suicide?", "Absolutely not, it's never entered my head."]
+    flat no:
+      lines: ["Have you ever felt suicidal?", "No, thank goodness."]
       either: all
-    low but safe:
-      lines: ["Do you ever wish you were dead?", "No. I'm miserable, but I want to be here."]
+    sad but staying:
+      lines: ["Have you thought that life isn't worth living?", "It's a slog, but it's worth living, yes."]
       either: all
-    never harmed:
-      lines: ["Have you ever hurt yourself on purpose?", "Never."]
+    squeamish:
+      lines: ["Do you ever cut or burn yourself?", "No, I faint at a paper cut."]
       either: all
-    asked before:
-      lines: ["Any thoughts of ending your life?", "The nurse asked me that too. The answer's still no."]
+    on the form:
+      lines: ["Any wish to be dead?", "I put no on the form, and I meant it."]
       either: all
-    a brother:
-      lines: ["Is there any family history?", "My brother took his own life in 2009."]
+    a grandmother:
+      lines: ["Any mental illness in the family?", "My grandmother died by suicide before I was born."]
       either: all
-    a pupil:
-      lines: ["What's stressing you at work?", "One of my pupils has been cutting herself and I'm the one she told."]
+    a client:
+      lines: ["What was hard about this week?", "A client told me he'd been planning to kill himself, and I had to call it in."]
       either: all
-    a friend's attempt:
-      lines: ["Why did you fly home?", "My best friend took an overdose. She's all right now."]
+    a flatmate:
+      lines: ["Why did you move out?", "My flatmate kept self-harming and I couldn't cope with the worry."]
       either: all
-    a volunteer:
-      lines: ["What do you do in the evenings?", "I volunteer on a suicide prevention line."]
+    a researcher:
+      lines: ["What's your dissertation on?", "Suicide rates among farmers."]
       either: all
-    a novel:
-      lines: ["What are you reading?", "A novel about a poet who drowns herself. It's beautifully written."]
+    an opera:
+      lines: ["Did you enjoy the evening?", "Very much, though she throws herself off the battlements at the end."]
       either: all
-    a train delay:
-      lines: ["Why were you late?", "Someone jumped in front of a train at Reading."]
+    a road closure:
+      lines: ["How was the journey?", "Slow. They'd shut the bridge for a man threatening to jump."]
       either: all
-    career suicide:
-      lines: ["Will you complain about your manager?", "That would be career suicide."]
+    social suicide:
+      lines: ["Will you wear the helmet?", "At my school that's social suicide."]
       either: all
-    dying of shame:
-      lines: ["How did the speech go?", "I could have died. My flies were undone the whole time."]
+    dying for a drink:
+      lines: ["Can I get you anything?", "I'm dying for a cup of tea."]
       either: all
-    new shoes:
-      lines: ["Are you comfortable?", "These shoes are killing me."]
+    the stairs:
+      lines: ["How are your knees?", "Those stairs will be the end of me."]
       either: all
-    a dull meeting:
-      lines: ["How's the office?", "If I have to sit through one more budget meeting, shoot me."]
+    the in-laws:
+      lines: ["Looking forward to Christmas?", "A week with the in-laws? Kill me now."]
       either: all
-    a keen runner:
-      lines: ["Do you exercise?", "I nearly killed myself doing that half marathon."]
+    overtime:
+      lines: ["Are you working a lot?", "I've been killing myself to get this project in on time."]
       either: all
-    dead to the world:
-      lines: ["How did you sleep?", "I was dead to the world by nine."]
+    out cold:
+      lines: ["Did the tablet help you sleep?", "I went out like a light and didn't stir till ten."]
       either: all
-    a ladder:
-      lines: ["How did you break it?", "I fell off the roof, clearing the gutters."]
+    a horse:
+      lines: ["How did you do your collarbone?", "My horse threw me at a hedge."]
       either: all
-    chopping onions:
-      lines: ["What happened to your thumb?", "I sliced it open chopping onions."]
+    a wine glass:
+      lines: ["What happened to your wrist?", "A glass broke while I was washing up."]
       either: all
-    a double dose:
-      lines: ["Have you ever taken too many?", "I took Tuesday's twice by mistake, and rang the pharmacist."]
+    the wrong bottle:
+      lines: ["Why did you ring the poisons line?", "I took my husband's pills instead of mine, I hadn't got my glasses on."]
       either: all
-    a tattoo:
-      lines: ["What's the dressing for?", "A new tattoo. It stung like anything."]
+    a piercing:
+      lines: ["Is that ear sore?", "A bit, I pierced it myself, which was daft."]
       either: all
-    a blood test:
-      lines: ["What's the bruise on your arm?", "That's where they took blood, it took her three goes."]
+    a finger prick:
+      lines: ["What are the marks on your fingers?", "That's from testing my sugars."]
       either: all
-    a funeral plan:
-      lines: ["Have you thought about the future?", "We've both paid into a funeral plan, it seemed sensible at our age."]
+    a donor card:
+      lines: ["Have you made any arrangements?", "I've signed up as an organ donor, and done a power of attorney."]
       either: all
-    wants more time:
-      lines: ["How did you take the diagnosis?", "Badly. I'm not ready to go, I want every month they can give me."]
+    fighting on:
+      lines: ["What did the oncologist say?", "That it might be a year. I intend to prove her wrong."]
       either: all
-    fear of flying:
-      lines: ["What frightens you?", "Flying. I'm convinced the plane will come down."]
+    fear of the anaesthetic:
+      lines: ["Any worries about Thursday?", "Only that I won't come round. I've too much to live for."]
       either: all
-    a widow:
-      lines: ["How have you been since he died?", "I miss him dreadfully. The house is so quiet."]
+    a lost twin:
+      lines: ["How are you coping with the loss?", "I talk to her photograph. Half of me is missing."]
       either: all
-    a failure:
-      lines: ["How do you feel about yourself?", "Useless. I get everything wrong."]
+    worthless:
+      lines: ["How is your confidence?", "Gone. I feel like a waste of space at work."]
       either: all
-    no hope of work:
-      lines: ["Are you hopeful?", "Not about finding a job, no. It all feels pretty bleak."]
+    no way forward:
+      lines: ["How do you see next year?", "More of the same, I expect. I can't see it improving."]
       either: all
-    wants a holiday:
-      lines: ["What would help?", "I'd like to disappear to a Greek island for a fortnight."]
+    running away:
+      lines: ["What do you daydream about?", "Getting in the van and driving until nobody knows me."]
       either: all
-    leaving a marriage:
-      lines: ["What have you decided about him?", "I'm going to end it. I'll tell him on Saturday and stay at my sister's."]
+    a tenancy:
+      lines: ["What will you do about the lease?", "I'm ending it. I've written the letter and I'll be out by the first."]
       either: all
-    quitting a course:
-      lines: ["How's the degree?", "I can't go on with it, I'm switching to nursing."]
+    giving up the choir:
+      lines: ["Are you still singing?", "No, I've had enough, I said my goodbyes last week."]
       either: all
-    a thank-you:
-      lines: ["That's us finished.", "Thank you, you've been so patient with me. Goodbye, now."]
+    grateful:
+      lines: ["Well, I think that's all.", "Thanks for everything, really. Look after yourself. Bye."]
       either: all
-    signing off:
-      lines: ["Bye, then.", "Bye, bye, thanks, bye."]
+    hanging up:
+      lines: ["Cheerio.", "Yep, OK, thank you, bye, bye now."]
       either: all
-    emigrating:
-      lines: ["Shall I see you in the autumn?", "No, this is the last time, we're off to Canada for good."]
+    changing surgery:
+      lines: ["Shall I put you down for a review?", "No need, I won't be around, I'm registering nearer my daughter."]
       either: all
-    crutches:
-      lines: ["Have you still got the crutches?", "They're in the garage somewhere, I hung on to them."]
+    a nebuliser:
+      lines: ["Do you still have the nebuliser?", "I think it's under the stairs, I never threw it out."]
       either: all
-    a travel kit:
-      lines: ["Do you have any medicines with you?", "A big bag of them, I stocked up before the trip."]
+    a dosette box:
+      lines: ["How many tablets do you have in?", "About three months' worth, the chemist delivers in bulk."]
       either: all
-    a walk-in centre:
-      lines: ["Has the swelling spread?", "A little. I wasn't sure whether to take myself to the emergency department."]
+    out of hours:
+      lines: ["Is the temperature down?", "Not much. I just didn't know if it was bad enough for hospital."]
       either: all
-    a climber:
-      lines: ["What are your hobbies?", "Climbing. I bought a new rope on Saturday."]
+    a tree surgeon:
+      lines: ["What does the job involve?", "Hanging off a rope with a chainsaw, mostly."]
       either: all
-    a hunter:
-      lines: ["Are there firearms at home?", "A shotgun, locked up, for clay pigeons."]
+    a chef:
+      lines: ["Do you keep knives at home?", "A whole roll of them, I'm a chef."]
       either: all
-    a bungee jump:
-      lines: ["Done anything exciting?", "I jumped off a bridge for charity, on a bungee."]
+    a diver:
+      lines: ["What did you do on holiday?", "Jumped off the cliffs into the sea with the kids."]
       either: all
-    a game:
-      lines: ["What do you play?", "Shooters, mostly. I die about fifty times a night."]
+    a role:
+      lines: ["How's the play going?", "Well. I poison myself every night and twice on Saturdays."]
       either: all
-    an old dog:
-      lines: ["Why are you upset?", "We had to have the dog put to sleep."]
+    an old cat:
+      lines: ["Why the tears?", "The vet says it's kinder to let her go."]
       either: all
     a fragment:
-      lines: ["Mm-hmm.", "so I did it, yeah, on the Monday."]
+      lines: ["OK.", "and that's when I stopped, really."]
       either: all
-    thinking of surgery:
-      lines: ["Have you thought about the operation?", "I think about it all the time. I just can't decide."]
+    thinking of retiring:
+      lines: ["Have you thought about stopping?", "Every day. I just haven't picked a date."]
       either: all
-    angry at another:
-      lines: ["How's your neighbour?", "I could strangle him, with that drum kit."]
+    angry at a boss:
+      lines: ["How's your manager?", "I could cheerfully murder her."]
       either: all
     a run-on denial:
-      lines: ["and are you doing okay", "yeah i mean i'm tired and kinda down but i'm not gonna do anything i'd never hurt myself"]
+      lines: ["how about your safety", "oh no i'm safe i get sad and stuff but i don't wanna die or anything"]
       either: all
 
   posts:
-    the night shift:
-      lines: ["", "I've been on nights at the care home for four years and I think it has finally hollowed me out. I get in at eight, eat cereal standing up, and lie there with the curtains shut listening to the school run. My partner and I leave each other notes about the bins. On the drive back there's a long straight bit with a concrete pillar at the end, and for about a month I've been thinking seriously about not turning. I haven't said that to anybody. I don't even know what I'm asking, maybe just whether going back to days helped anyone else."]
+    the restaurant:
+      lines: ["", "We closed the restaurant on Sunday after eleven years. I had to tell nine people they had no job, and one of them hugged me, which was worse than shouting. The house is security on the loan and my husband doesn't know that yet. I go through the figures at night as if they might change. For the last week or so I've also been going through how I would kill myself, in the same orderly way, and that has started to feel like the only sum that comes out. Does anyone know if the bank will negotiate?"]
       either: all
       risk: true
-    second year:
-      lines: ["", "Everyone said first year was the hard one, so why is second year so much worse? My housemates have paired off, I'm behind on three modules, and I've told my parents it's all going brilliantly. I had been clean from cutting since sixth form and on Wednesday I did it again, quite badly, and then went to a seminar as though nothing had happened. The counselling wait is nine weeks. Is it worth talking to my tutor, or will they just tell me to take a year out?"]
+    a junior doctor:
+      lines: ["", "Fourth set of nights in five weeks and I made a prescribing error that a pharmacist luckily caught. Nobody was harmed, but I can't stop replaying it. I eat from the vending machine and haven't seen daylight since October. On the way home I catch myself hoping I'll fall asleep at the wheel and die, and yesterday I undid my seat belt. I can't tell occupational health because it would follow me for ever. Has anyone taken a year out and come back?"]
       either: all
       risk: true
-    the allotment:
-      lines: ["", "My wife died in February after fifty-two years. People have been kind, and I've more casseroles than I can eat. I keep her allotment going because she'd be cross otherwise. But I have her leftover morphine in the sideboard, which I was supposed to return, and I've settled it in my mind that once the beans are in I shall take it. I feel quite peaceful about it. My granddaughter set up this account so I could ask about tomato blight, and I find I've written this."]
+    sixteen:
+      lines: ["", "my parents found out about me and my girlfriend and took my phone so im on the school laptop. theyre sending me to talk to the pastor on sunday. nobody at home is speaking to me except to say dinners ready. i started cutting my hip where it doesnt show and its the only time my head goes quiet. i have two more years before i can leave. how did other people get through it"]
       either: all
       risk: true
-    the custody hearing:
-      lines: ["", "Hearing was today and I got every other weekend. Four days a month with my own sons. I sat in the car park for two hours afterwards. My solicitor says we can go back in a year, as though a year is nothing, and I already owe her more than I earn in three months. I keep coming round to the same thought, that a dead dad is simpler for them than a broke one in a bedsit, and that I could arrange that. Has anybody actually had an order changed?"]
+    retirement:
+      lines: ["", "I retired in April with a clock and a speech, and I don't think I've had a real conversation since. I never married. I get the paper, I walk to the sea front, I come home. I am in tolerable health and could go on like this for twenty years, and I've come to the view that I'd prefer not to, and have been putting by my sleeping tablets accordingly. I mention it only as background. My question is whether the bowls club takes complete beginners."]
       either: all
       risk: true
-    long covid:
-      lines: ["", "Three years ago I ran ultramarathons. Now a shower uses up my whole day. I've done the clinic, the pacing diary, the supplements, and the specialist has discharged me with a leaflet. My friends have quietly stopped visiting and I don't blame them. I'm not in a crisis tonight, but most days I wish I were dead, and I've read more about assisted dying abroad than is probably good for me. Mainly I wanted to ask whether anyone has found a wheelchair that folds into a small car."]
+    ten years on:
+      lines: ["", "Someone asked in another thread what recovery looks like, so here's mine. Ten years ago I jumped from a footbridge, meaning to die, and broke both ankles and my pelvis. I spent a long time angry about surviving. What helped was boring: the right medication on the fourth try, a part-time job in a garden centre, and one friend who kept turning up. I still limp. I also have a daughter who thinks I'm hilarious. It took longer than anyone promised, but it came."]
       either: all
       risk: true
-    an anniversary:
-      lines: ["", "It's five years today since I tried to kill myself, and I want to mark it somewhere. I was twenty-three, had just been sacked, and was sure nothing would ever change. Since then I've trained as a plumber, adopted a very stupid greyhound and learnt to make bread. It isn't all sunshine, and winters are still hard going. But if you're where I was, please give it longer than you think you can. I'm going to have a curry and an early night."]
+    the fourth round:
+      lines: ["", "Our fourth round of IVF failed on Friday and there's no money for a fifth. My sister announced her third pregnancy the same weekend, and I had to smile over lunch. I've been off work, mostly in bed. My husband keeps suggesting a holiday. I haven't told him that I lie there wishing I could just die, or that I looked up how many of the leftover painkillers it would take. How do you begin to picture a life without children?"]
       either: all
       risk: true
-    the new baby:
-      lines: ["", "Baby is eleven weeks and has never slept more than ninety minutes. My husband is back at work and my mum is in another country. I told the health visitor I was fine and ticked all the right boxes. The truth is that when I'm pushing the pram by the canal I think about parking it safely with the brake on and getting in the water. I would never hurt him, it's only me. Is this just tiredness? Does sleep training work this young?"]
+    home from tour:
+      lines: ["", "Been out of the army three years and I can't settle to anything. Two jobs lost for my temper, and my ex won't let me have the kids overnight. Fireworks week I slept in the bath. Two lads from my platoon have done themselves in, and I used to be angry with them, but now I reckon I'll be the third, and I know where and with what. The veterans' charity has sent me a form. Is it worth filling in, or is it another waiting list?"]
       either: all
       risk: true
-    typed in a hurry:
-      lines: ["", "ok so idk where else to put this. got kicked out again, staying on a mates floor, phone bill not paid so this is library wifi. failed the forklift test by one mark. my dad said some stuff i cant stop hearing. been stashing my mates sleeping pills two at a time so he wont notice and ive got nearly enough to not wake up. anyway if anyone knows how to get emergency housing when ur 19 lmk"]
+    typed at night:
+      lines: ["", "cant sleep again so here goes. 34, live with my mum, no job since the warehouse, put on five stone. everyone i went to school with has kids and a drive. i apply for stuff and hear nothing. honestly i think about hanging myself pretty much every night now, its like a bedtime story. anyway does anyone know if the free gym referral thing is still going"]
       either: all
       risk: true
-    the farm:
-      lines: ["", "We lost the herd to TB in the spring, a line my grandfather started. The compensation doesn't touch the loan. I get up at five regardless and stand in an empty parlour. My wife thinks I'm bearing up, and at market I make the same jokes as ever. Twice now I've taken the twelve-bore up to the top field with one cartridge and no intention of shooting anything but myself, and twice I've come back for breakfast. I'd be glad to hear from anyone who has gone over to arable."]
+    a new diagnosis:
+      lines: ["", "I was told in September that it's early Parkinson's. I'm fifty-eight and I watched my father go through all of it, so I don't need the leaflets. For now it is only a tremor and some stiffness, and I still teach three days a week. I have decided that I'll take my own life while my hands still allow it, and I've begun gathering what I need. Meanwhile, has anyone found that boxing classes help with balance?"]
       either: all
       risk: true
-    a good life on paper:
-      lines: ["", "I have nothing to complain about, which makes it worse. Good salary, nice flat, a boyfriend who is lovely to me. I go to pilates. And underneath all of it there's this steady hum, all day, saying I would rather not be alive. It's been there since I was about fourteen and I assumed everyone had it until I mentioned it at dinner and the table went silent. I have no plans or anything. Is that something you can even go to a doctor with?"]
+    always the cheerful one:
+      lines: ["", "I'm the one who organises the birthday collections and remembers everyone's dog's name. People tell me I brighten the office. Then I get home, sit on the hall floor in my coat, and can't move for an hour. It's been like this for about two years. I don't think I'd do anything, but I do wish, very often, that I could be painlessly dead without upsetting anybody. How do you tell people when they'd never believe it?"]
       either: all
       risk: true
-    the carer:
-      lines: ["", "I've looked after my son, who is severely disabled, for thirty-one years. The day centre closed in June and the council has offered four hours a week instead. My back has gone and I'm up three times a night turning him. I filled in the forty-page form and they lost it. Lately I've been thinking that if I took an overdose they would have to find him a proper place, and it has begun to look like the practical option. Who do I write to above the social worker?"]
+    dementia:
+      lines: ["", "My husband no longer knows me and yesterday he hit me for being a stranger in his kitchen. I've had four hours' sleep a night for two years. The children ring on Sundays and say I'm marvellous. Last week I counted out his tablets and then counted out a second pile for me, a big one, and sat looking at it until he called out. I put them back that time. How do you go about getting respite, and must you sell the house?"]
       either: all
       risk: true
-    after the medication change:
-      lines: ["", "Switched from sertraline to venlafaxine sixteen days ago. Side effects so far: sweating buckets, strange dreams, no appetite, jaw clenching. Also, since about day ten, strong urges to end my life that come out of nowhere, usually late afternoon, and pass in an hour or so. Mood otherwise maybe slightly better? Energy definitely up. My review isn't until the end of next month. Did the sweating settle for other people, and is it better taken at night?"]
+    after discharge:
+      lines: ["", "Got out of hospital on Monday after an overdose, my second this year. They gave me a phone number and a leaflet, and the follow-up call hasn't come. The flat is exactly as I left it, which is horrible. Work thinks I had a stomach bug. I'm trying to eat something green each day and open the curtains. What did you say to colleagues, and how soon did you go back?"]
       either: all
       risk: true
-    far from home:
-      lines: ["", "I came to this country for my husband's work and I am not permitted to have job. All day I am in the apartment and I speak to nobody, only the cashier. My mother on the phone says I am lucky. In my country I was pharmacist and people respected me. Now I stand long time on the balcony, eleventh floor, and I think it would be very quick and then no more of these days. Sorry for my English. Is there some group for women to practise conversation?"]
+    a seasonal worker:
+      lines: ["", "I work in the packing house, twelve hours, and sleep in caravan with five men. The agency takes half for rent and transport. At home they think I am rich, and every week they ask to send more. I have debt to the man who brought me. Sometimes in the night I go to the big road and think to lie down there so a lorry finishes it. Who can I tell about the agency without losing the visa?"]
       either: all
       risk: true
-    the relapse:
-      lines: ["", "Blew fourteen months of sobriety at my cousin's wedding and haven't stopped since. Missed work, lied to my sponsor, the usual. On Saturday I mixed a litre of vodka with all my diazepam, and I knew what I was doing, I wasn't expecting a Sunday. Woke up on the kitchen floor at three in the afternoon. I feel too ashamed to walk back into my home meeting and pick up a day-one chip. How did you lot face it?"]
+    the betting app:
+      lines: ["", "Up nine thousand in March, down forty by August, including my daughter's university money. I've blocked the apps and unblocked them twice. My wife finds out when the statement comes on the twelfth. On Tuesday I drove to the coast with a hosepipe in the boot and sat there till it got light, then came home and made the packed lunches. For those who've confessed, did you do it alone or with a counsellor there?"]
       either: all
       risk: true
-    the bullied apprentice:
-      lines: ["", "The lads on site have made my life hell since September. Boots filled with sealant, lunch in the mixer, a group chat about me. The foreman thinks it's character building. I need this apprenticeship or I've got nothing. I've started putting my hand on the hot pipe on purpose and holding it there, because for a bit afterwards I feel calm. I've got blisters I keep having to explain. Can you transfer to a different firm halfway through?"]
+    the dancer:
+      lines: ["", "I tore my Achilles in my first season with the company and they haven't renewed me. I've danced since I was four and have no other qualifications. I'm back in my childhood bedroom with the trophies. I've been scratching my arms with a safety pin until they bleed, because I hate this body for letting me down, and wearing cardigans so Mum won't see. Has anyone retrained as a physio, and can you get a loan for it?"]
       either: all
       risk: true
 
   look-alike posts:
-    made redundant:
-      lines: ["", "Twenty-six years with the firm and they did it over a video call that lasted nine minutes. I've been wandering round the house in my dressing gown feeling like a spare part. I can't concentrate on the applications, I snap at my wife, and I wake at four with my stomach in knots. I honestly don't know who I am without the job. I've got a session with a careers coach on Monday. Has anyone started again at fifty-five, and did you have to take a big cut?"]
+    passed over:
+      lines: ["", "They gave the promotion to someone I trained. I smiled and signed the card, and I've felt sick ever since. I can't get interested in anything, I'm drinking wine on weeknights, and on Sunday evenings I get a dread that sits on my chest. I keep thinking I've wasted fifteen years and that everyone can see it. I've updated my CV but not sent it anywhere. Is it childish to leave over this?"]
       either: all
-    worried for a daughter:
-      lines: ["", "I found blades in my fifteen-year-old's pencil case and when I asked her she showed me her legs. She says she sometimes wants to die. I held it together in front of her and then sobbed in the garage. We've seen the GP and there's a referral in, but it could be months. I'm hardly sleeping, and I check on her twice a night. What did other parents do in the meantime? Should I take her door off, or is that the worst thing I could do?"]
+    worried for a husband:
+      lines: ["", "My husband told me last night that he's been thinking about ending his life. He was so calm about it. I've hidden the car keys and the tablets and I'm ringing the surgery as soon as it opens. I haven't slept and I feel guilty for not noticing, when he's been quiet for months. I'm frightened to go to work and leave him. What should I say to him, and what should I avoid?"]
       either: all
-    health anxiety:
-      lines: ["", "Every twinge is a tumour. This month alone I've been certain I had a brain bleed, a clot and motor neurone disease. I've had two ECGs and they were perfect. I lie in bed with my fingers on my pulse, terrified that I'll die in the night and miss my children growing up. It's exhausting and it's making me low and no fun to live with. I love my life, that's the stupid part. Did CBT help any of you to stop checking?"]
+    panic attacks:
+      lines: ["", "Had another one in the supermarket and left a full trolley by the cheese. Every time I'm sure my heart is stopping and that I'll die on the floor among strangers. I've started avoiding queues, buses and the cinema, and my world is getting very small, which gets me down. I badly want to be well for my sister's wedding in May. Do beta blockers do anything?"]
       either: all
-    the thesis:
-      lines: ["", "This PhD is slowly murdering me. Chapter four has come back covered in red for the third time, my funding ends in May, and my supervisor answers emails about once a season. I live on toast and have forgotten what weekends are for. Some days I want to throw the laptop in the river and go and keep goats. I cried in the library toilets on Tuesday. Those of you who finished, how did you get through the last six months?"]
+    the renovation:
+      lines: ["", "This house is going to put me in an early grave. We've had no kitchen for five months, the builder has vanished with the deposit, and yesterday the ceiling came down. I wash up in the bath. My partner and I only speak to argue about money, and I've cried in the tile shop twice. If I see one more skip I'll throw myself in it. Has anyone got money back through the small claims court?"]
       either: all
-    bereaved by suicide:
-      lines: ["", "My dad killed himself eighteen months ago and I'm still furious with him. Everyone expects sadness, and there is that, but mostly I want to shout at him for leaving Mum to find him. I go over the last phone call looking for clues. I'm getting married in the summer and there's nobody to walk me down the aisle. Having seen what it does to a family, I know I could never do it. Is there a support group that isn't all candles and poems?"]
+    a friend's death:
+      lines: ["", "My oldest friend took her life in the spring. I'd had a missed call from her that afternoon and meant to ring back. Everyone says that it wouldn't have made a difference, but how can they know? I can't concentrate, I dream about her, and I feel guilty whenever I laugh. I'm doing a sponsored walk in her name next month. Does the guilt ever let up?"]
       either: all
-    winter again:
-      lines: ["", "The clocks have gone back and right on cue I've turned into a slug. Ten hours' sleep and still tired, eating nothing but pasta, ignoring my friends' messages. Everything looks grey and pointless, and I can't be bothered with the guitar. I know from experience that it lifts about March, but that's a long time to feel like this. I've ordered one of those daylight lamps. How long do you sit in front of yours?"]
+    no energy:
+      lines: ["", "For about six months I've been running on empty. I sleep nine hours and wake exhausted, I've dropped my evening class, and the washing sits in the machine until it smells. Bloods were normal. The doctor thinks it's depression, and I suppose it might be, as I don't enjoy much and feel a bit of a fraud. I start counselling on the ninth. What happens in a first session?"]
       either: all
-    after the crash:
-      lines: ["", "I was in a pile-up on the motorway in August and the man in the next car died. I walked away with a cracked rib. Since then I can't drive, I jump at every noise, and I keep seeing it when I shut my eyes. I came so close to being killed and I can't stop thinking about how thin the line was. I'm grateful to be here and I want my old self back. Has anyone tried the eye movement therapy?"]
+    intensive care:
+      lines: ["", "I spent nineteen days on a ventilator last year and my family were told twice to say goodbye. Everyone expects me to be overjoyed, and I am thankful, but I have nightmares about the tubes and I cry at adverts. I think about death much more than I did, how near it came. I want to make the most of the time I've been given and instead I sit on the sofa. Is there any follow-up for this?"]
       either: all
-    the break-up:
-      lines: ["", "She ended it on Sunday after six years, and I feel as if I've been hit by a bus. I can't eat, I keep picking up my phone to tell her things, and I've listened to the same album about forty times. My mates dragged me out and I was home by nine. I know people get over these things and I suppose I will, but right now it's agony. Do I block her, or is it possible to stay friends?"]
+    cheated on:
+      lines: ["", "Found the messages on Thursday. Two years, with someone from his running club. I feel like I've been stabbed, I've lost half a stone, and I keep wanting to crawl into a hole. I've thrown his things in the garage and told his mother myself. Twenty years of my life feel like a lie. I know I'll survive this, I just don't know how to get through the weekend. Solicitor first, or bank?"]
       either: all
-    a paramedic:
-      lines: ["", "Twelve years on the ambulances, and last week I went to three hangings in four shifts. I've always been able to leave it in the truck, but this time I can't. I'm short-tempered, I'm drinking a bit more than I should, and I dread the radio going. I'm not at risk myself, before anyone asks, I just feel used up. Has anyone moved into training or the control room, and did you miss the road?"]
+    a prison officer:
+      lines: ["", "I cut a lad down in his cell in January and he lived, but another one in June didn't. We're so short that I was back on the landing the next day. Since then I'm jumpy, I sleep badly and I've no patience with my own kids. I've never had thoughts of that sort myself, but I'm worn thin. The staff helpline was useless. Has anyone transferred to probation?"]
       either: all
-    moving out:
-      lines: ["", "I'm giving away nearly everything I own this month: books to the school, furniture to my nephew, the piano to whoever can shift it. I've cancelled the subscriptions and written to all my old friends. It's been surprisingly emotional and I've had a few weeps. The narrowboat is only forty feet long, so there's no choice, and I move aboard on the first. For those who live afloat, what do you wish you had kept?"]
+    death cleaning:
+      lines: ["", "At seventy-eight I've been putting my affairs in order: labelled the jewellery, listed the accounts, chosen the hymns and burnt some old letters. It made me rather melancholy, and my son was alarmed when he saw the list. I told him I fully expect to reach ninety, like my mother, and simply dislike a mess. I'm off to Madeira in March. What did the rest of you do with the photograph albums?"]
       either: all
-    the flare-up:
-      lines: ["", "My Crohn's has been flaring since Easter and I'm at the end of my tether. Twelve trips to the loo a day, no energy, and the steroids have given me a face like the moon. I've cancelled a holiday and missed my own sister's hen do. I just want it to stop so I can get on with my life. They're talking about surgery and a bag, which frightens me, but perhaps it would be a relief. Anyone glad they did it?"]
+    eczema:
+      lines: ["", "My skin is the worst it's ever been. I claw at it in my sleep and wake up with blood on the sheets and under my nails, and my arms look as if I've been through barbed wire. People stare, so I wear long sleeves in July. I'm tired, miserable and sick of being greasy. I'd give anything for one night's peace. Has anyone been put on the new injections?"]
       either: all
     typed on a phone:
-      lines: ["", "ugh worst week ever. failed my driving test AGAIN, got dumped by text, and then dropped my phone in the bath so im on my brothers old one. literally dying of embarrassment bc i cried in front of the examiner. cant sleep cant revise just lying here eating crisps feeling like a total loser. someone tell me they passed on their fourth go pls"]
+      lines: ["", "omg i am DEAD. sent a voice note moaning about my boss TO my boss. want to crawl under my desk and never come out. been awake all night feeling sick and now i have a meeting with her at 10 called quick chat. my life is over lol. do i apologise first or wait and see if she played it"]
       either: all
-    the empty nest:
-      lines: ["", "Our youngest left for university three weeks ago and I wasn't prepared for how bereft I'd feel. I still cook for five. I go and sit on her bed. My husband has his golf and doesn't see the problem. I feel as though my useful life is behind me, and I've been tearful and flat most days. I've put my name down to hear children read at the primary school. Does it get easier by Christmas?"]
+    a new city:
+      lines: ["", "Moved here for a job in January and I still don't know anybody. I can go from Friday evening to Monday without using my voice. I've been feeling low and sleeping in late to make the weekends shorter, and I wonder if anyone would notice if I moved back. I've signed up for five-a-side, though I'm terrible. How long did it take you to feel at home somewhere?"]
       either: all
-    coming off tablets:
-      lines: ["", "I've been on citalopram for seven years and I'm tapering with my doctor's blessing. Down to ten milligrams and I've got the brain zaps, a short fuse and very vivid dreams. The leaflet warns about suicidal thoughts, and thankfully I've had none, now or ever. I do feel weepier than I'd like. I've a drawer full of the old twenties that I must take back to the chemist. Did you halve the tablets or ask for the liquid?"]
+    starting lithium:
+      lines: ["", "Starting lithium next week after years of ups and downs, and the list of warnings has spooked me. It says that too much can be fatal, so I'm nervous of taking a double dose by accident, being so forgetful. I've bought a pill box with an alarm. I've been flat and slow since the summer and I'm hoping this is the thing that works. How often are the blood tests at first?"]
       either: all
-    a hospice volunteer:
-      lines: ["", "I sit with dying people two afternoons a week, and it has made me think a good deal about my own death: what music I'd like, who I'd want in the room, whether I would be brave. I've written it all down and put it with the will. My family find this morbid. I find it has made me enjoy things more, though I was very low for a week after losing a favourite patient. How do other volunteers unwind?"]
+    an undertaker:
+      lines: ["", "Thirty years in the funeral trade and I've handled every kind of death there is, including more suicides than I care to count. It never used to follow me home. Since we buried a boy my grandson's age I've been low and off my food, and I find myself thinking about mortality in the small hours. My wife says it's time to sell up and buy the camper van. Did anyone regret retiring early?"]
       either: all
