@@ -54,7 +54,7 @@ def mend_risk(
         answer = Answer.of(example.exchange.answer, own.words)
         if RISK in cued_topics(logits := heads.topics(answer.by_clause)):
             rows.append((answer.about(own.cues[RISK], logits[:, TOPICS.index(RISK)]), [RISK in example.labels]))
-    return replace(heads, risk=heads.risk + _fit_cued_head("risk", "each", rows, heads.risk))
+    return replace(heads, risk=heads.risk + _fit_part("risk", "each", rows, heads.risk))
 
 
 def read_examples_once(
@@ -102,16 +102,15 @@ def _clause_rows(examples: Sequence[Example], answers: Sequence[Answer]) -> tupl
 def fit_cued(rows: Sequence[tuple[str, Label | None, Array]]) -> dict[str, Linear]:
     items = [(label, row) for topic, label, row in rows if topic != RISK and not (label and label.value == "unclear")]
     scored = [(label, label.score, row) for label, row in items if label and label.score is not None]
-    lessons: dict[str, tuple[Loss, list[tuple[Array, Any]]]] = {
-        "stance": ("one", [(row, np.eye(len(STANCES))[_stance(label)]) for label, row in items]),
-        "frequency": ("one", [(row, np.eye(3)[score - 1]) for _, score, row in scored if score]),
-        "marks": ("each", [(row, _marks(label)) for label, _, row in scored if label.spans]),
-        "risk": ("each", [(row, [bool(label)]) for topic, label, row in rows if topic == RISK]),
+    return {
+        "stance": _fit_part("stance", "one", [(row, np.eye(len(STANCES))[_stance(label)]) for label, row in items]),
+        "frequency": _fit_part("frequency", "one", [(row, np.eye(3)[score - 1]) for _, score, row in scored if score]),
+        "marks": _fit_part("marks", "each", [(row, _marks(label)) for label, _, row in scored if label.spans]),
+        "risk": _fit_part("risk", "each", [(row, [bool(label)]) for topic, label, row in rows if topic == RISK]),
     }
-    return {part: _fit_cued_head(part, loss, pairs) for part, (loss, pairs) in lessons.items()}
 
 
-def _fit_cued_head(part: str, loss: Loss, pairs: Sequence[tuple[Array, Any]], start: Linear | None = None) -> Linear:
+def _fit_part(part: str, loss: Loss, pairs: Sequence[tuple[Array, Any]], start: Linear | None = None) -> Linear:
     """With a head to `start` from, the result is the correction to add to it."""
     features, targets = (np.array(each, dtype=np.float32) for each in zip(*pairs, strict=True))
     by_depth = [1] * (len(DEPTHS) - 1) + [CLAUSES_SCALE] * len(DEPTHS)
